@@ -1,0 +1,3 @@
+from metasift.cli.main import main
+
+main(prog_name="metasift")

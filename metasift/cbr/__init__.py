@@ -1,0 +1,1 @@
+"""Case-based reasoning: retrieve, reuse, revise, retain."""

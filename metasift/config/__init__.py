@@ -1,0 +1,1 @@
+"""Typed, frozen settings from a TOML file, METASIFT_* variables and flags."""

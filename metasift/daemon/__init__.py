@@ -1,0 +1,1 @@
+"""The service: HTTP, Kafka, metrics, dashboard, lifecycle."""

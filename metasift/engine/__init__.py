@@ -1,0 +1,1 @@
+"""The one pipeline that the library, the command line, HTTP and Kafka all drive."""

@@ -1,0 +1,1 @@
+"""Link suggestions for websites."""

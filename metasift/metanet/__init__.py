@@ -1,0 +1,1 @@
+"""Probability only: networks, metanetworks, the streaming levels and expert statements."""
