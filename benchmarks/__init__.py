@@ -1,0 +1,1 @@
+"""Measurements of metasift beside its peers. `python -m benchmarks DATA` runs them all."""
