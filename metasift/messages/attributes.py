@@ -1,0 +1,66 @@
+"""The attributes of a batch of messages, as flat arrays."""
+
+import math
+import sys
+from collections.abc import Sequence
+from itertools import accumulate, chain
+from typing import NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasift.messages.hashing import hash_texts
+from metasift.messages.types import Scalar, Value
+from metasift.messages.words import normalize
+
+LIST_ITEMS = 64  # later items of a list are not read
+
+
+class Attributes(NamedTuple):
+    """One entry for each attribute of each message; a list has one for each distinct item."""
+
+    starts: NDArray[np.int64]  # row `i` has entries starts[i] to starts[i + 1]
+    names: NDArray[np.uint64]  # `hash_texts` of the name
+    values: NDArray[np.uint64]  # a hash of the value alone
+    numbers: NDArray[np.float64]  # the value if it is a number, else NaN
+
+
+def entries(attributes: dict[str, Value]) -> list[tuple[str, Scalar]]:
+    """The (name, value) behind each entry of one message, in order."""
+    return [
+        (name, item)
+        for name, value in attributes.items()
+        for item in (dict.fromkeys(value[:LIST_ITEMS]) if isinstance(value, list) else (value,))
+    ]
+
+
+def spelling(value: Scalar) -> str:
+    """A value as text, so that 3, 3.0 and "3" are one category, and so are true and "true"."""
+    if isinstance(value, str):
+        return value
+    return str(value).lower().removesuffix(".0")
+
+
+def magnitude(value: Scalar) -> float:
+    if isinstance(value, str | bool) or not abs(value) <= sys.float_info.max:
+        return math.nan
+    return value
+
+
+def read_attributes(rows: Sequence[dict[str, Value]]) -> Attributes:
+    names = list(chain.from_iterable(rows))
+    values = cast(list[Scalar], list(chain.from_iterable(map(dict.values, rows))))
+    counts, types = map(len, rows), set(map(type, values))
+    if list in types:
+        listed = list(map(entries, rows))
+        names = [name for name, _ in chain.from_iterable(listed)]
+        values = [value for _, value in chain.from_iterable(listed)]
+        counts = map(len, listed)
+    if types <= {str}:
+        texts, numbers = cast(list[str], values), np.full(len(values), np.nan)
+    else:
+        texts = list(map(spelling, values))
+        numbers = np.fromiter(map(magnitude, values), np.float64, len(values))
+    hashes = hash_texts([*names, *map(normalize, texts)])
+    starts = np.fromiter(accumulate(counts, initial=0), np.int64, len(rows) + 1)
+    return Attributes(starts, hashes[: len(names)], hashes[len(names) :], numbers)

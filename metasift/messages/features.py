@@ -1,0 +1,155 @@
+"""The hashed tokens that stand for a message."""
+
+import math
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasift.jit import kernel
+from metasift.messages.attributes import Attributes, read_attributes
+from metasift.messages.hashing import GOLDEN, HALF, hash_spans, mix
+from metasift.messages.types import Message
+from metasift.messages.words import (
+    DIGIT,
+    FOLDED,
+    Words,
+    character_traits,
+    split_words,
+    traits_of,
+)
+
+# A row's tokens come in this order of kinds.
+ATTRIBUTE, NUMBER, SHAPE, WORD, LEAD, PAIR, GRAM = range(7)
+KINDS = ("attribute", "number", "shape", "word", "lead", "pair", "gram")
+
+# How many words of a text give each kind of token, and how many characters of a word give grams.
+MOST_WORDS, MOST_PAIRS, LEAD_WORDS, GRAM_WORDS, GRAM_LETTERS = 600, 200, 6, 48, 16
+MOST_TOKENS = 1 + MOST_WORDS + LEAD_WORDS + MOST_PAIRS + GRAM_WORDS * GRAM_LETTERS
+SEEN = 4096  # slots of the set that drops a row's repeated tokens; well above MOST_TOKENS
+
+
+class Features(NamedTuple):
+    """Row `i` has tokens starts[i] to starts[i + 1]. Each is there once, however often it occurs."""
+
+    starts: NDArray[np.int64]
+    tokens: NDArray[np.uint32]
+    kinds: NDArray[np.uint8]
+    # The row's word that a token comes from (a pair's second), or else its attribute entry.
+    origins: NDArray[np.uint16]
+    fingerprints: NDArray[np.uint64]  # per row: equal for equal text and attributes
+    words: Words
+    attributes: Attributes
+
+
+@kernel
+def put(out: Features, at: int, value: np.uint64, kind: int, origin: int) -> int:
+    out.tokens[np.uint64(at)] = ((value + np.uint64(kind)) * GOLDEN) >> HALF
+    out.kinds[np.uint64(at)] = kind
+    out.origins[np.uint64(at)] = origin
+    return at + 1
+
+
+@kernel
+def attribute_tokens(out: Features, at: int, row: int) -> int:
+    """name=value for each entry; for a number, also its size to within 2x and to within 19%."""
+    starts, names, values, numbers = out.attributes
+    for entry in range(starts[row], starts[row + 1]):
+        value = mix(names[entry], values[entry])
+        out.fingerprints[row] += value
+        if not numbers[entry] % 1 > 0:  # fractions hardly ever repeat exactly
+            at = put(out, at, value, ATTRIBUTE, entry - starts[row])
+    for entry in range(starts[row], starts[row + 1]):
+        if not math.isnan(numbers[entry]):
+            size = int(4 * math.log2(abs(numbers[entry]) + 1e-12) + 400)
+            for bucket in (size // 4 * 4, size * 4 + 1):
+                value = mix(names[entry], np.uint64(bucket + 2 * (numbers[entry] < 0)))
+                at = put(out, at, value, NUMBER, entry - starts[row])
+    return at
+
+
+@kernel
+def word_tokens(out: Features, at: int, row: int) -> int:
+    """The text's length, its words, its first words once more, and pairs of neighbours."""
+    hashes, first = out.words.hashes, out.words.starts[row]
+    count = out.words.starts[row + 1] - first
+    at = put(out, at, mix(GOLDEN, np.uint64(2 * math.log2(1 + count))), SHAPE, 0)
+    for word in range(min(count, MOST_WORDS)):
+        at = put(out, at, hashes[first + word], WORD, word)
+    for word in range(min(count, LEAD_WORDS)):
+        at = put(out, at, hashes[first + word], LEAD, word)
+    for word in range(1, min(count, MOST_PAIRS)):
+        at = put(out, at, mix(hashes[first + word - 1], hashes[first + word]), PAIR, word)
+    return at
+
+
+@kernel
+def gram_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) -> int:
+    """Every four characters of " word ", with all digits alike."""
+    words, first = out.words, out.words.starts[row]
+    for word in range(min(words.starts[row + 1] - first, GRAM_WORDS)):
+        begin, end = words.begins[first + word], words.ends[first + word]
+        window = np.uint64(32)
+        for place in range(begin, min(end, begin + GRAM_LETTERS)):
+            trait = traits_of(words.codes[np.uint64(place)], traits)
+            window = window << np.uint64(16) ^ np.uint64(48 if trait & DIGIT else trait & FOLDED)
+            put(out, at, window ^ window >> np.uint64(29), GRAM, word)
+            at += place - begin >= 2
+        window = window << np.uint64(16) ^ np.uint64(32)
+        put(out, at, window ^ window >> np.uint64(29), GRAM, word)
+        at += end - begin >= 2
+    return at
+
+
+@kernel
+def drop_repeats(out: Features, begin: int, end: int, seen: NDArray[np.int64]) -> int:
+    """Keep the first of each token. `seen` is a hash set whose entries carry their row's start."""
+    at = begin
+    for read in range(begin, end):
+        token = out.tokens[np.uint64(read)]
+        slot = np.uint64(token) % np.uint64(SEEN)
+        entry = (begin + 1) << 32 | int(token)
+        while 0 < seen[slot] ^ entry < 1 << 32:
+            slot = (slot + np.uint64(1)) % np.uint64(SEEN)
+        out.tokens[np.uint64(at)] = token
+        out.kinds[np.uint64(at)] = out.kinds[np.uint64(read)]
+        out.origins[np.uint64(at)] = out.origins[np.uint64(read)]
+        at += seen[slot] != entry
+        seen[slot] = entry
+    return at
+
+
+@kernel
+def tokenize(out: Features, traits: NDArray[np.uint32], seen: NDArray[np.int64]) -> None:
+    for row in range(len(out.starts) - 1):
+        begin = attribute_tokens(out, out.starts[row], row)
+        end = gram_tokens(out, word_tokens(out, begin, row), row, traits)
+        out.starts[row + 1] = drop_repeats(out, begin, end, seen)
+
+
+def featurize(messages: Sequence[Message]) -> Features:
+    words = split_words(list(map(attrgetter("text"), messages)))
+    attributes = read_attributes(list(map(attrgetter("attributes"), messages)))
+    rows = len(messages)
+    from_text = min(len(words.codes) + 3 * len(words.hashes) + rows, rows * MOST_TOKENS)
+    room = from_text + 3 * len(attributes.names) + 1
+    starts, fingerprints = np.zeros(rows + 1, np.int64), np.empty(rows, np.uint64)
+    tokens, kinds = np.empty(room, np.uint32), np.empty(room, np.uint8)
+    origins = np.empty(room, np.uint16)
+    hash_spans(words.codes, words.offsets, fingerprints)
+    out = Features(starts, tokens, kinds, origins, fingerprints, words, attributes)
+    tokenize(out, character_traits(), np.zeros(SEEN, np.int64))
+    end = starts[-1]
+    return Features(starts, tokens[:end], kinds[:end], origins[:end], *out[4:])
+
+
+def token_span(features: Features, row: int, index: int) -> tuple[int, int] | None:
+    """The characters of the row's NFC text that `tokens[index]` comes from, if any."""
+    if features.kinds[index] < WORD:
+        return None
+    words = features.words
+    last = words.starts[row] + int(features.origins[index])
+    first = last - 1 if features.kinds[index] == PAIR else last
+    return int(words.begins[first] - words.offsets[row]), int(words.ends[last] - words.offsets[row])

@@ -1,0 +1,105 @@
+"""Text in any script, split into words that are the same however they are cased or composed."""
+
+import unicodedata
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasift.jit import kernel
+from metasift.messages.hashing import GOLDEN, code_points, mix
+
+# A character's traits: its folded code point in the low bits, then flags, then its role.
+FOLDED, DOUBLED, CAPITAL, DIGIT, ROLE = 0x1FFFFF, 1 << 21, 1 << 22, 1 << 23, 24
+SPACE, ALONE, LETTER, MARK = 0, 1, 2, 3
+LISTED = 0x20000  # later planes hold only ideographs, tags and private signs
+
+# Scripts written without spaces: each character is a word, so overlapping phrases share pairs.
+UNSPACED = (
+    (0x0E00, 0x0F00),
+    (0x1000, 0x10A0),
+    (0x1780, 0x1800),
+    (0x2E80, 0xA000),
+    (0xF900, 0xFB00),
+)
+
+normalize = partial(unicodedata.normalize, "NFC")
+
+
+class Words(NamedTuple):
+    """The words of each text, in order. A punctuation mark, emoji or ideograph is a word too."""
+
+    starts: NDArray[np.int64]  # text `i` has words starts[i] to starts[i + 1]
+    hashes: NDArray[np.uint64]
+    begins: NDArray[np.int32]  # positions in `codes`
+    ends: NDArray[np.int32]
+    codes: NDArray[np.uint32]  # the characters of all texts, in NFC
+    offsets: NDArray[np.int64]  # where each text starts in `codes`
+
+
+@cache
+def character_traits() -> NDArray[np.uint32]:
+    """The traits of every code point up to LISTED."""
+    characters = list(map(chr, range(LISTED)))
+    categories = np.array(list(map(unicodedata.category, characters)))
+    major = categories.astype("U1")
+    roles = np.where(np.isin(major, ("L", "N")), LETTER, ALONE)
+    for begin, end in UNSPACED:
+        roles[begin:end] = ALONE
+    roles[major == "M"] = MARK
+    roles[(major == "Z") | np.isin(categories, ("Cc", "Cf"))] = SPACE
+    roles[0xFE00:0xFE10] = SPACE  # variation selectors only choose how an emoji is drawn
+    traits = np.arange(LISTED) | roles << ROLE
+    traits[categories == "Nd"] |= DIGIT
+    traits[categories == "Lu"] |= CAPITAL
+    for code in np.flatnonzero(np.isin(categories, ("Lu", "Lt", "Ll", "Nl"))).tolist():
+        folded = characters[code].casefold()
+        if folded in ("ss", "i\u0307") or len(folded) == 1:
+            traits[code] += ord(folded[0]) - code + DOUBLED * (folded == "ss")
+    return traits.astype(np.uint32)
+
+
+@kernel
+def traits_of(code: int, traits: NDArray[np.uint32]) -> int:
+    return int(traits[np.uint32(code)]) if code < LISTED else int(code) | ALONE << ROLE
+
+
+@kernel
+def scan(words: Words, traits: NDArray[np.uint32]) -> int:
+    """Fill in the words of `words.codes`: runs of letters, or single signs, with their marks."""
+    codes, count = words.codes, 0
+    for text in range(len(words.offsets) - 1):
+        at, end = words.offsets[text], words.offsets[text + 1]
+        while at < end:
+            trait = traits_of(codes[np.uint64(at)], traits)
+            if trait >> ROLE == SPACE:
+                at += 1
+                continue
+            joins = LETTER if trait >> ROLE == LETTER else MARK
+            words.begins[count] = at
+            value = np.uint64(0)
+            while True:
+                value = (value + np.uint64(trait & FOLDED)) * GOLDEN
+                if trait & DOUBLED:
+                    value = (value + np.uint64(trait & FOLDED)) * GOLDEN
+                at += 1
+                if at == end:
+                    break
+                trait = traits_of(codes[np.uint64(at)], traits)
+                if trait >> ROLE < joins:
+                    break
+            words.hashes[count] = mix(value, np.uint64(1))
+            words.ends[count] = at
+            count += 1
+        words.starts[text + 1] = count
+    return count
+
+
+def split_words(texts: Sequence[str]) -> Words:
+    codes, offsets = code_points(list(map(normalize, texts)))
+    starts, hashes = np.zeros(len(offsets), np.int64), np.empty(len(codes), np.uint64)
+    begins, ends = np.empty(len(codes), np.int32), np.empty(len(codes), np.int32)
+    count = scan(Words(starts, hashes, begins, ends, codes, offsets), character_traits())
+    return Words(starts, hashes[:count], begins[:count], ends[:count], codes, offsets)
