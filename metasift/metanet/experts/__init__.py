@@ -1,0 +1,1 @@
+"""Expert statements: their syntax, their reconciliation, and their use as evidence."""
