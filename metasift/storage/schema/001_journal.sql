@@ -3,7 +3,7 @@
 CREATE TABLE decisions (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL,
-    id_hash INTEGER NOT NULL,
+    id_key INTEGER NOT NULL,  -- see storage/ids.py
     at REAL NOT NULL,
     ts REAL,
     text TEXT NOT NULL,
@@ -16,9 +16,7 @@ CREATE TABLE decisions (
     regime INTEGER NOT NULL,
     trace BLOB NOT NULL
 );
--- Ids are random, so one index over all of them would rewrite a page for every row.
--- Leading with a slice of `seq` keeps new entries together.
-CREATE INDEX decisions_by_id ON decisions (seq >> 14, id_hash);
+CREATE INDEX decisions_by_id ON decisions (id_key);
 CREATE INDEX decisions_to_review ON decisions (seq) WHERE review > 0;
 CREATE INDEX decisions_deferred ON decisions (seq) WHERE route = 'deferred';
 
@@ -45,8 +43,12 @@ WHERE l.label IS NOT NULL
 
 CREATE TABLE waiting_labels (id TEXT PRIMARY KEY, label TEXT NOT NULL, at REAL NOT NULL);
 
--- Deferred decisions that an operator has let through.
+-- Deferred decisions that an operator has let through, and those that still wait.
 CREATE TABLE releases (decision INTEGER PRIMARY KEY, at REAL NOT NULL);
+CREATE VIEW deferred AS
+SELECT * FROM decisions AS d
+WHERE route = 'deferred' AND label != 'deferred'
+  AND NOT EXISTS (SELECT 1 FROM releases WHERE decision = d.seq);
 
 CREATE TABLE dead_letters (
     number INTEGER PRIMARY KEY AUTOINCREMENT,

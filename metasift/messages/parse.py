@@ -1,0 +1,180 @@
+"""Records as users send them, turned into events. Nothing here raises on bad input."""
+
+import codecs
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from metasift.config.settings import Settings
+from metasift.errors import InputError
+from metasift.messages.times import parse_time
+from metasift.messages.types import Event, Feedback, Message, Rejected, Value
+from metasift.messages.values import flatten, to_label, to_name, to_text, whole
+
+__all__ = ["Parser", "as_record", "parse_time"]
+
+decode_json = msgspec.json.Decoder().decode
+
+
+class Parser:
+    def __init__(self, settings: Settings) -> None:
+        self._fields = fields = settings.fields
+        self._limits = settings.limits
+        self._special = {fields.id, fields.ts, fields.label, *fields.text, *fields.ignore}
+        self._dotted = [name for name in self._special if "." in name]
+        self._feedback_fields = {fields.id, fields.label, fields.ts, *fields.ignore}
+
+    def event(self, record: Any, origin: str = "") -> Event:
+        """A message, a labelled message, or feedback."""
+        try:
+            return self._event(record)
+        except InputError as error:
+            return Rejected(str(error), _raw(record), origin)
+
+    def message(self, record: Any, origin: str = "") -> Message | Rejected:
+        """A message from a sender who may not train: its label is dropped."""
+        if isinstance(record, Mapping):
+            # Dropped from the record itself, so that replaying a dead letter cannot train either.
+            record = self._lifted(record)
+            record.pop(self._fields.label, None)
+            record.pop("label", None)
+        event = self.event(record, origin)
+        assert not isinstance(event, Feedback) and isinstance(event, Message | Rejected)
+        return event
+
+    def decode(self, raw: bytes, origin: str = "") -> Any:
+        """The JSON value in `raw`, or a Rejected."""
+        if len(raw) > (limit := self._limits.message_bytes):
+            reason = f"the record is larger than {limit} bytes (limits.message_bytes)"
+            return Rejected(reason, raw[:limit], origin)
+        try:
+            return decode_json(raw)
+        except (ValueError, RecursionError):
+            pass
+        try:  # Python writes NaN, and JavaScript half an emoji; only this parser takes them.
+            return json.loads(raw.decode("utf-8-sig"))
+        except UnicodeDecodeError as error:
+            return Rejected(f"not UTF-8 text at byte {error.start}", raw, origin)
+        except ValueError as error:
+            reason = str(error).replace("line 1 column", "column").partition(" (char")[0]
+            return Rejected(f"not JSON: {reason}", raw, origin)
+        except RecursionError:
+            return Rejected("the record is nested too deeply (limits.nesting)", raw, origin)
+
+    def lines(self, data: bytes, origin: str = "", first_line: int = 1) -> list[Event]:
+        """The events in JSON lines; blank lines are skipped."""
+        events: list[Event] = []
+        decode, parse, add = self.decode, self._event, events.append
+        for number, line in enumerate(data.split(b"\n"), first_line):
+            if len(line) < 2 or line[0] != 123:  # anything but "{"
+                line = line.removeprefix(codecs.BOM_UTF8).strip()
+                if not line:
+                    continue
+            record = decode(line)
+            if type(record) is not Rejected:
+                try:
+                    add(parse(record))
+                    continue
+                except InputError as error:
+                    record = Rejected(str(error), line)
+            record.origin = f"{origin}:{number}"
+            add(record)
+        return events
+
+    def _event(self, record: Any) -> Event:
+        fields, limits = self._fields, self._limits
+        if type(record) is not dict or self._dotted:
+            if type(record) is Rejected:
+                return record
+            if not isinstance(record, Mapping):
+                raise InputError(f"a record must be an object, not {_kind(record)}")
+            record = self._lifted(record)
+
+        if len(record) == 2 and "label" in record and "id" in record:
+            return self._feedback(record["id"], record["label"])
+        label = None
+        if fields.label in record:
+            if record.keys() <= self._feedback_fields:
+                return self._feedback(record.get(fields.id), record[fields.label])
+            label = to_label(record[fields.label], limits.name_length) or None
+
+        id_ = record.get(fields.id, "")
+        if not (type(id_) is str and id_.isascii() and len(id_) <= limits.name_length):
+            id_ = to_name(id_, "id", limits.name_length)
+
+        text = ""
+        for name in fields.text:
+            part = record.get(name, "")
+            part = whole(part) if type(part) is str else to_text(part, limits.nesting)
+            text = f"{text}\n\n{part}" if text and part else text or part
+        if len(text) > limits.message_bytes:
+            limit = limits.message_bytes
+            raise InputError(f"the text is larger than {limit} bytes (limits.message_bytes)")
+
+        attributes: dict[str, Value] = {}
+        special = self._special
+        for name, value in record.items():
+            if name in special:
+                continue
+            kind = type(value)
+            plain = (kind is str and value and value.isascii()) or (
+                (kind is float or kind is int) and -9e18 < value < 9e18
+            )
+            if plain and type(name) is str and name.isascii():
+                attributes[name] = value
+            else:
+                flatten(whole(str(name)), value, attributes, limits.nesting)
+        if len(attributes) > limits.fields:
+            raise InputError(f"the record has more than {limits.fields} fields (limits.fields)")
+
+        ts = record.get(fields.ts)
+        return Message(id_, text, attributes, None if ts is None else parse_time(ts), label)
+
+    def _feedback(self, id_: Any, label: Any) -> Feedback:
+        longest = self._limits.name_length
+        if not (name := to_name(id_, "id", longest)):
+            raise InputError("feedback needs the id of its message")
+        if label is not None and not (label := to_label(label, longest)):
+            raise InputError("the label is empty; null retracts a label")
+        return Feedback(name, label)
+
+    def _lifted(self, record: Mapping[Any, Any]) -> dict[Any, Any]:
+        """A copy with the special fields that lie in nested objects moved to the top."""
+        top = dict(record)
+        for name in self._dotted:
+            *path, last = name.split(".")
+            inner = top
+            for key in path:
+                if not isinstance(inner.get(key), Mapping):
+                    break
+                inner[key] = dict(inner[key])
+                inner = inner[key]
+            else:
+                if last in inner:
+                    top[name] = inner.pop(last)
+        # An object that only held special fields must not make feedback look like a message.
+        return {name: value for name, value in top.items() if not _is_hollow(value)}
+
+
+def as_record(message: Message) -> dict[str, Any]:
+    """A message as the record that parses back into it under the default field names."""
+    special = {"id": message.id, "text": message.text, "ts": message.ts, "label": message.label}
+    return {**message.attributes, **{k: v for k, v in special.items() if v is not None}}
+
+
+def _is_hollow(value: Any) -> bool:
+    return isinstance(value, dict) and not value
+
+
+def _kind(value: Any) -> str:
+    names = {list: "an array", str: "text", type(None): "null", bool: "true or false"}
+    return names.get(type(value), "a number" if isinstance(value, int | float) else "that")
+
+
+def _raw(record: Any) -> bytes:
+    try:
+        return json.dumps(record, default=str, skipkeys=True).encode()
+    except (ValueError, RecursionError):
+        return b""

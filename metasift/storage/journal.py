@@ -1,0 +1,86 @@
+"""The ordered record of decisions and labels, as its one writer sees it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from metasift.messages.types import Decision
+from metasift.storage import entries, ids
+from metasift.storage.entries import Change, Entry
+from metasift.storage.seen import SeenIds
+from metasift.storage.store import Store
+
+encode_json = msgspec.json.Encoder().encode
+
+# One statement for many rows halves the cost of a row. The JSON arrives as bytes.
+DECISION = "(?,?,?,?,?,?,CAST(? AS TEXT),?,?,?,?,CAST(? AS TEXT),?,?)"
+ROWS_AT_ONCE = (64, 8, 1)
+NO_DECISION: Any = Decision("", None, 0.0, "", False)
+
+
+def last_position(store: Store) -> int:
+    query = """SELECT max(seq) FROM (SELECT max(seq) AS seq FROM decisions
+               UNION ALL SELECT max(seq) FROM labels UNION ALL SELECT max(seq) FROM snapshots)"""
+    return int(store.execute(query).fetchone()[0] or 0)
+
+
+class Journal:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.seen = SeenIds(store)
+
+    def look_up(self, names: Sequence[str]) -> tuple[dict[str, Entry], dict[str, str]]:
+        """The stored messages, and the labels still waiting, that have these ids."""
+        seqs, waiting = [], {}
+        for id_ in {names[i] for i in self.seen.maybe(ids.hashes(names))}:
+            if (seq := ids.find(self._store, id_)) is not None:
+                seqs.append(seq)
+                continue
+            query = "SELECT id, label FROM waiting_labels WHERE id = ?"
+            waiting.update(self._store.execute(query, (id_,)))
+        found = entries.by_seq(self._store, seqs).values() if seqs else ()
+        return {entry.message.id: entry for entry in found}, waiting
+
+    def add_entries(self, added: Sequence[Entry]) -> None:
+        if not added:
+            return
+        hashes = ids.hashes([entry.message.id for entry in added])
+        self.seen.add(hashes)
+        keys = ids.keys(np.array([entry.seq for entry in added], np.int64), hashes).tolist()
+        values: list[Any] = []
+        for entry, key in zip(added, keys, strict=True):
+            message, decision = entry.message, entry.decision or NO_DECISION
+            values += (
+                *(entry.seq, message.id, key, entry.at, message.ts, message.text),
+                encode_json(message.attributes),
+                *(decision.label, decision.confidence, decision.route or None, entry.review),
+                decision.candidates and encode_json(decision.candidates),
+                *(entry.regime, entry.trace),
+            )
+        self._insert("decisions", DECISION, values)
+
+    def add_changes(self, changes: Sequence[Change]) -> None:
+        values: list[Any] = []
+        for c in changes:
+            values += (c.seq, c.entry.seq, c.at, c.label, c.previous, c.regime, c.foresight)
+        self._insert("labels", "(?,?,?,?,?,?,?)", values)
+
+    def set_waiting(self, id_: str, label: str | None, at: float) -> None:
+        if label is None:
+            self._store.execute("DELETE FROM waiting_labels WHERE id = ?", (id_,))
+        else:
+            self.seen.add(ids.hashes([id_]))
+            self._store.execute("REPLACE INTO waiting_labels VALUES (?, ?, ?)", (id_, label, at))
+
+    def _insert(self, table: str, row: str, values: list[Any]) -> None:
+        start = 0
+        for count in ROWS_AT_ONCE:
+            size = count * row.count("?")
+            if len(values) - start >= size:
+                # OR FAIL spares SQLite a statement journal; a failure undoes the whole batch.
+                sql = f"INSERT OR FAIL INTO {table} VALUES {','.join([row] * count)}"
+                starts = range(start, len(values) - size + 1, size)
+                self._store.connection.executemany(sql, (values[i : i + size] for i in starts))
+                start = starts[-1] + size

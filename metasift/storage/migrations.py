@@ -1,0 +1,37 @@
+"""The schema, as the SQL files of `schema/` applied in the order of their names."""
+
+import sqlite3
+from functools import partial
+from pathlib import Path
+
+from sqlite_utils import Database, Migrations
+
+from metasift.errors import StoreError
+
+SCRIPTS = sorted((Path(__file__).parent / "schema").glob("*.sql"))
+
+
+def refuse_newer(connection: sqlite3.Connection, where: object) -> None:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    applied = {migration.name for migration in _migrations().applied(_database(connection))}
+    if version > len(SCRIPTS) or applied - {script.stem for script in SCRIPTS}:
+        raise StoreError(f"{where} was written by a newer release; upgrade metasift to open it")
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    _migrations().apply(_database(connection))
+
+
+def _database(connection: sqlite3.Connection) -> Database:
+    return Database(connection, execute_plugins=False)
+
+
+def _migrations() -> Migrations:
+    migrations = Migrations("metasift")
+    for version, script in enumerate(SCRIPTS, 1):
+        migrations(name=script.stem)(partial(_run, script, version))
+    return migrations
+
+
+def _run(script: Path, version: int, db: Database) -> None:
+    db.executescript(f"{script.read_text(encoding='utf-8')}\nPRAGMA user_version = {version};")

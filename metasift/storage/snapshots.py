@@ -1,0 +1,84 @@
+"""Named sets of plain arrays: a JSON table of contents and their bytes, in one zstd frame."""
+
+import io
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from metasift.errors import StoreError
+from metasift.metanet.tape import State
+from metasift.storage.store import Store
+
+Contents = list[tuple[str, Any, list[int]]]  # name, dtype, shape
+
+
+class Snapshot(NamedTuple):
+    seq: int
+    arrays: State
+
+
+class DamagedSnapshotError(StoreError):
+    """A snapshot fails its checksum. The journal is enough to build the model again."""
+
+
+def save(store: Store, name: str, seq: int, arrays: Mapping[str, NDArray[Any]]) -> None:
+    save_packed(store, name, seq, pack(arrays))
+
+
+def save_packed(store: Store, name: str, seq: int, packed: bytes) -> None:
+    store.execute("REPLACE INTO snapshots VALUES (?, ?, ?, ?)", (name, seq, time.time(), packed))
+
+
+def load(store: Store, name: str) -> Snapshot | None:
+    row = store.execute("SELECT seq, arrays FROM snapshots WHERE name = ?", (name,)).fetchone()
+    try:
+        return None if row is None else Snapshot(row[0], unpack(row[1]))
+    except (zstandard.ZstdError, ValueError, TypeError, MemoryError) as error:
+        raise DamagedSnapshotError(f"the snapshot '{name}' is damaged: {error}") from error
+
+
+def position(store: Store, name: str) -> int | None:
+    row = store.execute("SELECT seq FROM snapshots WHERE name = ?", (name,)).fetchone()
+    return None if row is None else int(row[0])
+
+
+def drop(store: Store, *names: str) -> None:
+    for name in names:
+        store.execute("DELETE FROM snapshots WHERE name = ?", (name,))
+
+
+def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    contents = [
+        (name, np.lib.format.dtype_to_descr(array.dtype), array.shape)
+        for name, array in arrays.items()
+    ]
+    header = msgspec.json.encode(contents)
+    packed = io.BytesIO()
+    compressor = zstandard.ZstdCompressor(level=-1, write_checksum=True)
+    with compressor.stream_writer(packed, closefd=False) as stream:
+        stream.write(len(header).to_bytes(4, "little") + header)
+        for array in arrays.values():
+            stream.write(_bytes_of(np.ascontiguousarray(array)))
+    return packed.getvalue()
+
+
+def unpack(packed: bytes) -> State:
+    arrays: State = {}
+    with zstandard.ZstdDecompressor().stream_reader(packed) as stream:
+        header = stream.read(int.from_bytes(stream.read(4), "little"))
+        for name, descr, shape in msgspec.json.decode(header, type=Contents):
+            fields = descr if isinstance(descr, str) else [tuple(field) for field in descr]
+            array = arrays[name] = np.empty(shape, np.lib.format.descr_to_dtype(fields))
+            if array.nbytes and stream.readinto(_bytes_of(array)) != array.nbytes:
+                raise ValueError("it is cut short")
+        stream.read(1)  # the checksum is verified at the end of the frame
+    return arrays
+
+
+def _bytes_of(array: NDArray[Any]) -> Any:
+    return array.reshape(-1).view(np.uint8).data
