@@ -1,0 +1,1 @@
+"""Files as users have them, one format a module. `read.py` is the way in."""

@@ -1,0 +1,47 @@
+"""Matching the fields that the settings name to the columns that a file has."""
+
+import difflib
+from collections.abc import Collection, Iterable
+
+from metasift.config.fields import Fields
+from metasift.errors import InputError
+from metasift.messages.readers.rows import folded
+
+LISTED = 40
+
+
+def named_fields(fields: Fields) -> dict[str, str]:
+    """Each special field's name, and the flag that sets it."""
+    return {
+        **dict.fromkeys(fields.ignore, "--ignore-field"),
+        fields.ts: "--ts-field",
+        fields.id: "--id-field",
+        fields.label: "--label-field",
+        **dict.fromkeys(fields.text, "--text-field"),
+    }
+
+
+def matched(names: list[str], wanted: Iterable[str]) -> list[str]:
+    """The names, with each that is another spelling of a wanted one spelled as wanted."""
+    names = list(names)
+    keys = list(map(folded, names))
+    for name in wanted:
+        if name not in names and folded(name) in keys:
+            names[keys.index(folded(name))] = name
+    return names
+
+
+def check_fields(origin: str, fields: Fields, names: Collection[str]) -> None:
+    """The fields that the user named must exist; those with the default names need not."""
+    optional = {*named_fields(Fields()), *fields.ignore}
+    for name, flag in named_fields(fields).items():
+        if name not in names and name not in optional:
+            raise missing_column(origin, name, flag, names)
+
+
+def missing_column(origin: str, name: str, flag: str, names: Collection[str]) -> InputError:
+    known = [each for each in names if each]
+    close = difflib.get_close_matches(name, known, n=1)
+    listed = ", ".join(map(repr, known[:LISTED])) + (", ..." if len(known) > LISTED else "")
+    hint = f", perhaps {close[0]!r}" if close else ""
+    return InputError(f"{origin} has no {name!r}; it has {listed}. Name one with {flag}{hint}")

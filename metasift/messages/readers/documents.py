@@ -1,0 +1,77 @@
+"""JSON that is not one record a line: an array, or indented objects. It is read piece by piece."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from metasift.config.settings import Settings
+from metasift.errors import InputError
+from metasift.messages.parse import Parser
+from metasift.messages.readers.lines import too_large
+from metasift.messages.readers.source import Record, Source
+from metasift.messages.types import Rejected
+
+# Everything up to the next bracket that is outside a string.
+TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+[\[\]{}]', re.DOTALL)
+PADDING = b" \t\r\n,"
+
+
+class Elements:
+    """Finds where each value of the outermost array ends, by counting brackets."""
+
+    def __init__(self) -> None:
+        self.rest = b""
+        self.line = 1
+        self.in_array = False
+        self._depth = 0
+        self._scanned = 0
+
+    def feed(self, chunk: bytes) -> Iterator[tuple[int, bytes]]:
+        data, start, at = self.rest + chunk, 0, self._scanned
+        while found := TO_BRACKET.match(data, at):
+            at = found.end()
+            bracket = data[at - 1 : at]
+            if self._depth == 0:
+                yield from self._take(data[start : at - 1])  # numbers or text between objects
+                start = at - 1
+                if bracket in b"]}" or (bracket == b"[" and not self.in_array):
+                    self.in_array, start = bracket == b"[", at
+                    continue
+            self._depth += 1 if bracket in b"[{" else -1
+            if self._depth == 0:
+                yield from self._take(data[start:at])
+                start = at
+        self.rest, self._scanned = data[start:], at - start
+
+    def _take(self, piece: bytes) -> Iterator[tuple[int, bytes]]:
+        if value := piece.strip(PADDING):
+            yield self.line + piece.count(b"\n", 0, piece.index(value[:1])), value
+        self.line += piece.count(b"\n")
+
+
+def document_records(source: Source, settings: Settings) -> Iterator[list[Record]]:
+    elements, parser, limit = Elements(), Parser(settings), settings.limits.message_bytes
+    for chunk in source.chunks:
+        batch: list[Record] = []
+        for line, raw in elements.feed(chunk):
+            origin = f"{source.name}:{line}"
+            value = parser.decode(raw, origin)
+            values = [value] if elements.in_array else _unwrapped(value, settings)
+            batch += [Record(origin, each) for each in values]
+        yield batch
+        if len(elements.rest) > limit:
+            reason = too_large("value", b"", "", limit).reason
+            raise InputError(f"{source.name}:{elements.line}: {reason}, or is never closed")
+    if elements.in_array or elements.rest.strip(PADDING):
+        origin = f"{source.name}:{elements.line}"
+        yield [Record(origin, Rejected("the JSON is cut short", elements.rest, origin))]
+
+
+def _unwrapped(value: Any, settings: Settings) -> list[Any]:
+    """The records of an export such as {"count": 2, "tickets": [{...}, {...}]}."""
+    fields = settings.fields
+    own = {name.partition(".")[0] for name in (fields.id, fields.label, *fields.text)}
+    if not isinstance(value, dict) or own & value.keys():
+        return [value]
+    lists = [v for v in value.values() if v and isinstance(v, list) and isinstance(v[0], dict)]
+    return lists[0] if len(lists) == 1 else [value]

@@ -1,0 +1,70 @@
+"""Which format a source has, from its first bytes and its name."""
+
+import re
+
+from metasift.config.reading import Format
+from metasift.errors import InputError
+from metasift.messages.readers.log import STAMPED
+from metasift.messages.readers.source import ENCODING_HINT, Source
+
+SUFFIXES: dict[str, Format] = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".mbox": "mbox",
+    ".eml": "eml",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+}
+SHOWN = 2**16
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+JSON_DOCUMENT = re.compile(rb'\[\s*[{\]]|\{[ \t\r]*\n\s*"')
+JSON_LINE = re.compile(rb'^[ \t]*\{\s*["}]', re.MULTILINE)
+MAIL_HEADERS = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?:From|Received|Message-ID):", re.I)
+COLUMN_NAMES = re.compile(r'(?:[\w ."()#/-]{0,64}[,;\t|])+[\w ."()#/-]{0,64}\s*')
+
+
+def sniff(source: Source) -> Format:
+    start = source.head[:SHOWN].lstrip()
+    named = SUFFIXES.get(source.suffix)
+    if named not in (None, "jsonl"):
+        return named
+    if JSON_DOCUMENT.match(start) or (source.suffix == ".json" and b"\n" not in start.rstrip()):
+        return "json"
+    if named or start.startswith(b"{"):
+        return "jsonl"
+    if start.startswith(b"From "):
+        return "mbox"
+    if MAIL_HEADERS.match(start):
+        return "eml"
+    lines = start.decode(errors="replace").splitlines()[:20] or [""]
+    if source.suffix == ".log" or STAMPED.match(lines[0]):
+        return "log"
+    if JSON_LINE.search(start):
+        return "jsonl"
+    if _is_table(lines):
+        return "csv"
+    # A stream of JSON lines may begin with a bad line, which must not turn the rest into text.
+    return "log" if source.name != "stdin" and source.is_file else "jsonl"
+
+
+def _is_table(lines: list[str]) -> bool:
+    """A header of short names, perhaps below a title, and rows that mostly have as many cells."""
+    for number, line in enumerate(lines[:4]):
+        if COLUMN_NAMES.fullmatch(line):
+            mark = max(",;\t|", key=line.count)
+            rows = [row for row in lines[number + 1 :] if row.strip()]
+            names = line.casefold().replace('"', "").split(mark)
+            fitting = sum(row.count(mark) >= line.count(mark) for row in rows)
+            if {"id", "text", "label"} & set(map(str.strip, names)) or fitting > 0.8 * len(rows):
+                return True
+    return False
+
+
+def refuse_binary(source: Source) -> None:
+    start = source.head[:64]
+    if start.startswith(WORKBOOKS):
+        raise InputError(f"{source.name} is a workbook or a zip archive; save it as CSV")
+    if start.count(b"\0") > max(3, len(start) // 4):
+        raise InputError(f"{source.name} is not UTF-8 text; {ENCODING_HINT}")

@@ -1,0 +1,43 @@
+"""Plain log lines: one message a line, with the parts of a syslog line as attributes."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from metasift.config.fields import Fields
+from metasift.messages.readers.lines import Block, numbered
+from metasift.messages.readers.source import ENCODING_HINT, Record
+from metasift.messages.types import Rejected
+
+ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+SYSLOG_TIME = r"[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d"  # it has no year, so it gives no `ts`
+STAMPED = re.compile(rf"(?:<\d+>)?\[?(?:(?P<ts>{ISO_TIME})|{SYSLOG_TIME})\]? +")
+SYSLOG = re.compile(r"(?P<host>\S+) (?P<program>[^\s:\[]+)(?:\[\d+\])?: +")
+LEVEL = re.compile(r"\W?(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL)\b")
+COLOURS = re.compile(r"\x1b\[[\d;]*m")
+
+
+def log_records(block: Block, name: str, fields: Fields) -> Iterator[Record]:
+    for number, line in numbered(block):
+        origin = f"{name}:{number}"
+        try:
+            yield Record(origin, _record(COLOURS.sub("", line.decode()), fields))
+        except UnicodeDecodeError:
+            yield Record(origin, Rejected(f"not UTF-8 text; {ENCODING_HINT}", line, origin))
+
+
+def _record(text: str, fields: Fields) -> dict[str, Any]:
+    parts: dict[str, str] = {}
+    ts = None
+    if stamp := STAMPED.match(text):
+        ts, text = stamp["ts"], text[stamp.end() :]
+        if not LEVEL.match(text) and (sender := SYSLOG.match(text)):
+            parts, text = sender.groupdict(), text[sender.end() :]
+    return fields_record(fields, parts, text, ts)
+
+
+def fields_record(
+    fields: Fields, parts: dict[str, str], text: str, ts: str | None
+) -> dict[str, Any]:
+    """A record with its text and time under the names that the settings expect."""
+    return {**dict.fromkeys(fields.text[:1], text), fields.ts: ts, **parts}

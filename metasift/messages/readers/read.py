@@ -1,0 +1,124 @@
+"""Events or records from a path of any format, in batches. "-" is standard input.
+
+A batch ends when the input pauses. A bad record becomes a Rejected that names its file and line.
+A fault of the whole file, such as a missing column, raises InputError.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from metasift.config.reading import Format, Reading
+from metasift.config.settings import Settings
+from metasift.messages.parse import Parser
+from metasift.messages.readers.documents import document_records
+from metasift.messages.readers.jsonl import (
+    check_json_fields,
+    json_line_records,
+    needs_dates,
+    with_iso_times,
+)
+from metasift.messages.readers.lines import blocks
+from metasift.messages.readers.log import log_records
+from metasift.messages.readers.mail import MailReader
+from metasift.messages.readers.paths import sources
+from metasift.messages.readers.source import Progress, Record, Source
+from metasift.messages.readers.table import Table
+from metasift.messages.types import Event, Message, Rejected
+from metasift.messages.values import to_label
+
+FOLDER_BATCH = 200
+AS_FOUND = Reading()
+
+T = TypeVar("T")
+
+
+def read_events(
+    path: str | Path,
+    settings: Settings,
+    reading: Reading = AS_FOUND,
+    progress: Progress | None = None,
+) -> Iterator[list[Event]]:
+    """`progress` is told of each count of bytes read; `paths.size_of` gives their sum."""
+    label = to_label(reading.label, settings.limits.name_length)
+    readers = Readers(settings, reading)
+    batches = (b for found in sources(path, reading, progress) for b in readers.events(*found))
+    for batch in _joined(batches, path):
+        if label:
+            for event in batch:
+                if isinstance(event, Message):
+                    event.label = label
+        yield batch
+
+
+def read_records(
+    path: str | Path,
+    settings: Settings,
+    reading: Reading = AS_FOUND,
+    verbatim: Collection[str] = (),
+) -> Iterator[list[Record]]:
+    """Columns named in `verbatim` are found in any letter case, and their cells stay text."""
+    readers = Readers(settings, reading, verbatim)
+    return _joined((b for found in sources(path, reading) for b in readers.records(*found)), path)
+
+
+class Readers:
+    def __init__(
+        self, settings: Settings, reading: Reading, verbatim: Collection[str] | None = None
+    ) -> None:
+        self._settings, self._reading, self._verbatim = settings, reading, verbatim
+        self._limit = settings.limits.message_bytes
+        self._parser = Parser(settings)
+        self._mail = MailReader(settings)
+
+    def events(self, source: Source, format_: Format) -> Iterator[list[Event]]:
+        parser = self._parser
+        if format_ in ("jsonl", "json") and source.is_file:
+            check_json_fields(source, self._settings)
+        if format_ == "jsonl" and not needs_dates(source, self._settings, self._reading):
+            for block in blocks(source, self._limit):
+                if isinstance(block, Rejected):
+                    yield [block]
+                else:
+                    yield parser.lines(block.data, source.name, block.line)
+        else:
+            for batch in self.records(source, format_):
+                yield [parser.event(value, origin) for origin, value in batch]
+
+    def records(self, source: Source, format_: Format) -> Iterator[list[Record]]:
+        settings, reading = self._settings, self._reading
+        match format_:
+            case "csv" | "tsv":
+                return Table(source, settings, reading, self._verbatim).records()
+            case "mbox":
+                return self._mail.mbox(source)
+            case "eml":
+                return self._mail.single(source)
+            case "log":
+                return self._by_line(source, format_)
+            case "json":
+                return with_iso_times(document_records(source, settings), settings, reading)
+            case "jsonl":
+                return with_iso_times(self._by_line(source, format_), settings, reading)
+
+    def _by_line(self, source: Source, format_: Format) -> Iterator[list[Record]]:
+        for block in blocks(source, self._limit):
+            if isinstance(block, Rejected):
+                yield [Record(block.origin, block)]
+            elif format_ == "log":
+                yield list(log_records(block, source.name, self._settings.fields))
+            else:
+                yield list(json_line_records(block, source.name, self._parser))
+
+
+def _joined(batches: Iterable[list[T]], path: str | Path) -> Iterator[list[T]]:
+    """Without empty batches. A folder's small files share one, and so share a commit."""
+    least = FOLDER_BATCH if path != "-" and Path(path).is_dir() else 1
+    held: list[T] = []
+    for batch in batches:
+        held += batch
+        if len(held) >= least:
+            yield held
+            held = []
+    if held:
+        yield held

@@ -1,0 +1,173 @@
+"""Delimited text as rows of cells, and where in it the header is."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from metasift.errors import InputError
+from metasift.messages.readers.lines import Block, blocks, decoded
+from metasift.messages.readers.source import Source
+from metasift.messages.types import Rejected
+
+DELIMITERS = ",;\t|"
+ONE_COLUMN = "\x1f"
+SAMPLE_ROWS = 50
+SAMPLE_BYTES = 2**17
+EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?\r?\n')
+STRAY_SPACE = re.compile(r'" +(?=[,;\t|]|$)')
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def folded(name: str) -> str:
+    """What `Ticket ID`, `ticket_id` and `TicketId` have in common."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+class RowCutter:
+    """Parses whole lines, and keeps those of a quoted cell that has not ended yet."""
+
+    def __init__(self, name: str, delimiter: str, limit: int) -> None:
+        self._name, self._delimiter, self._limit = name, delimiter, limit
+        self._rest: list[str] = []
+        self._line = 1
+        csv.field_size_limit(max(limit, csv.field_size_limit()))
+
+    def feed(self, block: Block) -> list[Row | Rejected]:
+        text = decoded(block, self._name).replace("\r\n", "\n")
+        self._line = block.line - len(self._rest)
+        self._rest += io.StringIO(text, newline="\n")
+        return list(self._rows(last=False))
+
+    def finish(self) -> list[Row | Rejected]:
+        return list(self._rows(last=True))
+
+    def _rows(self, last: bool) -> Iterator[Row | Rejected]:
+        lines, done = self._rest, 0
+        while done < len(lines):
+            # The extra empty line is only reached from inside a quote that is still open.
+            start, ahead = done, chain(map(lines.__getitem__, range(done, len(lines))), [""])
+            reader = csv.reader(
+                ahead, delimiter=self._delimiter, skipinitialspace=True, strict=True
+            )
+            try:
+                for cells in reader:
+                    yield from self._filled(done, cells)
+                    done = start + reader.line_num
+            except csv.Error:
+                is_open = start + reader.line_num > len(lines)
+                if is_open and not last and sum(map(len, lines[done:])) <= self._limit:
+                    break
+                yield from self._loosely(done, lines[done].rstrip("\n"))
+                done += 1
+        self._line += done
+        del lines[:done]
+
+    def _loosely(self, index: int, line: str) -> Iterator[Row | Rejected]:
+        """A line whose quotes break the rules: exports that never quote leave them in the text."""
+        try:
+            mended = [STRAY_SPACE.sub('"', line)]
+            cells = next(csv.reader(mended, delimiter=self._delimiter, strict=True))
+        except csv.Error:
+            cells = line.split(self._delimiter)
+            if self._delimiter != "\t" and any(c.count('"') % 2 for c in cells):
+                origin = f"{self._name}:{self._line + index}"
+                yield Rejected("a quote in the row is never closed", line.encode(), origin)
+                return
+        yield from self._filled(index, cells)
+
+    def _filled(self, index: int, cells: list[str]) -> Iterator[Row]:
+        if any(cells := [cell.strip() for cell in cells]):
+            yield Row(self._line + index, cells)
+
+
+class Sheet:
+    """A table's header, and its rows in batches. `wanted` names help to find the header."""
+
+    def __init__(
+        self, source: Source, delimiter: str | None, limit: int, wanted: Collection[str] = ()
+    ) -> None:
+        self._source, self._limit = source, limit
+        self._wanted = set(map(folded, wanted))
+        hint = EXCEL_HINT.match(source.head)
+        self._title_lines = int(bool(hint))
+        self.delimiter = delimiter or (hint[1].decode() if hint else self._likeliest_delimiter())
+        self._header = self._find_header(self._sample(self.delimiter))
+        self.names = [unicodedata.normalize("NFC", name) for name in self._header.cells]
+        for name, count in Counter(filter(None, self.names)).items():
+            if count > 1:
+                where = f"{source.name}:{self._header.line}"
+                raise InputError(f"{where}: the header has {count} columns named {name!r}")
+
+    def batches(self) -> Iterator[list[Row | Rejected]]:
+        """Rows as wide as the header."""
+        cutter = RowCutter(self._source.name, self.delimiter, self._limit)
+        for block in blocks(self._source, self._limit):
+            yield [block] if isinstance(block, Rejected) else self._body(cutter.feed(block))
+        yield self._body(cutter.finish())
+
+    def refuse(self, row: Row, reason: str) -> Rejected:
+        raw = io.StringIO()
+        csv.writer(raw, delimiter=self.delimiter, lineterminator="").writerow(row.cells)
+        return Rejected(reason, raw.getvalue().encode(), f"{self._source.name}:{row.line}")
+
+    def _body(self, rows: list[Row | Rejected]) -> list[Row | Rejected]:
+        header = self._header
+        return [
+            row if isinstance(row, Rejected) else self._fitted(row)
+            for row in rows
+            if isinstance(row, Rejected) or (row.line > header.line and row.cells != header.cells)
+        ]
+
+    def _fitted(self, row: Row) -> Row | Rejected:
+        width, cells = len(self.names), row.cells
+        if len(cells) == width:
+            return row
+        if len(cells) == 1 or any(cells[width:]):
+            return self.refuse(row, f"the header has {width} cells and this row {len(cells)}")
+        return Row(row.line, (cells + [""] * width)[:width])
+
+    def _sample(self, delimiter: str) -> list[Row]:
+        cutter = RowCutter(self._source.name, delimiter, self._limit)
+        start = self._source.head[:SAMPLE_BYTES].decode(errors="replace").encode()
+        found = cutter.feed(Block(1, start)) + cutter.finish()
+        rows = [row for row in found if isinstance(row, Row) and row.line > self._title_lines]
+        return rows[:SAMPLE_ROWS]
+
+    def _likeliest_delimiter(self) -> str:
+        def fit(delimiter: str) -> tuple[bool, int, int]:
+            rows = self._sample(delimiter)
+            header = self._find_header(rows)
+            width = len(header.cells)
+            if width == 1 and delimiter != ONE_COLUMN:
+                return False, -1, 0
+            alike = sum(len(row.cells) == width for row in rows) if width > 1 else len(rows) // 2
+            return self._names_wanted(header) and width > 1, alike, width
+
+        if (rows := self._sample(ONE_COLUMN)) and self._names_wanted(rows[0]):
+            return ONE_COLUMN
+        return max(DELIMITERS + ONE_COLUMN, key=fit)
+
+    def _names_wanted(self, row: Row) -> bool:
+        return not self._wanted.isdisjoint(map(folded, row.cells))
+
+    def _find_header(self, rows: list[Row]) -> Row:
+        """The first row that is about as full as most. Titles and notes above it are sparser."""
+        if not rows:
+            return Row(0, [])
+        filled = [sum(map(bool, row.cells)) + (not row.cells[0]) for row in rows]
+        usual = sorted(filled)[len(filled) // 2]
+        width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+        for row, count in zip(rows, filled, strict=True):
+            fits = len(row.cells) >= min(width, usual) and count > 0.75 * usual
+            if fits or (count > 1 and self._names_wanted(row)):
+                return row
+        return rows[0]

@@ -1,0 +1,116 @@
+"""A file or standard input as chunks of bytes, each handed on as soon as the input pauses."""
+
+import codecs
+import fcntl
+import select
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from io import BufferedIOBase
+from itertools import chain
+from pathlib import PurePath
+from typing import Any, NamedTuple, TypeAlias
+
+from metasift.config.reading import Reading
+from metasift.errors import InputError
+
+CHUNK = 2**20
+GZIP = b"\x1f\x8b"
+GZIP_WINDOW = 16 + zlib.MAX_WBITS
+ENCODING_HINT = "name its encoding with --encoding, such as cp1252 or utf-16"
+
+Progress: TypeAlias = Callable[[int], object]
+
+
+class Record(NamedTuple):
+    """A decoded value, or a Rejected, and where it was found, such as "tickets.csv:12"."""
+
+    origin: str
+    value: Any
+
+
+@dataclass
+class Source:
+    """Bytes without compression or byte-order mark; UTF-8 if another encoding was named."""
+
+    name: str
+    head: bytes  # the start of `chunks`, at least a line of it
+    chunks: Iterator[bytes]
+    is_file: bool
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name.lower().removesuffix(".gz")).suffix
+
+
+def open_source(
+    name: str, stream: BufferedIOBase, reading: Reading, progress: Progress | None = None
+) -> Source:
+    head, chunks = _peek(_arrivals(stream, progress), lambda head: len(head) >= len(GZIP))
+    if head.startswith(GZIP):
+        chunks = _inflated(chunks, name)
+    if not reading.is_utf8:
+        chunks = _transcoded(chunks, name, reading.encoding)
+    head, chunks = _peek(chunks, _shows_format)
+    head = next(chunks).removeprefix(codecs.BOM_UTF8)
+    chunks = chain([head], chunks)
+    if head.count(b"\r") > 2 * head.count(b"\n") + 1:  # the line ends of classic Mac OS
+        head, chunks = head.replace(b"\r", b"\n"), (c.replace(b"\r", b"\n") for c in chunks)
+    return Source(name, head, chunks, stream.seekable())
+
+
+def _shows_format(head: bytes) -> bool:
+    """One line is enough, since the sender may be waiting for its answer."""
+    start = head.removeprefix(codecs.BOM_UTF8).lstrip()
+    return len(head) >= CHUNK or (b"\n" in start and start.rstrip() not in (b"{", b"["))
+
+
+def _peek(
+    chunks: Iterator[bytes], enough: Callable[[bytes], bool]
+) -> tuple[bytes, Iterator[bytes]]:
+    head = b""
+    for chunk in chunks:
+        head += chunk
+        if enough(head):
+            break
+    return head, chain([head], chunks)
+
+
+def _arrivals(stream: BufferedIOBase, progress: Progress | None) -> Iterator[bytes]:
+    with suppress(OSError, AttributeError):  # a wider pipe gives larger batches, on Linux
+        fcntl.fcntl(stream, fcntl.F_SETPIPE_SZ, CHUNK)
+    while chunk := stream.read1(CHUNK):
+        while len(chunk) < CHUNK and _is_ready(stream) and (more := stream.read1(CHUNK)):
+            chunk += more
+        if progress:
+            progress(len(chunk))
+        yield chunk
+
+
+def _is_ready(stream: BufferedIOBase) -> bool:
+    return not stream.seekable() and bool(select.select([stream], [], [], 0)[0])
+
+
+def _inflated(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    inflater = zlib.decompressobj(GZIP_WINDOW)
+    try:
+        for data in chunks:
+            while data := data.lstrip(b"\0") if inflater.eof else data:
+                if inflater.eof:  # gzip files may be joined end to end
+                    inflater = zlib.decompressobj(GZIP_WINDOW)
+                yield inflater.decompress(data, CHUNK)
+                data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+        yield inflater.flush()
+    except zlib.error as error:
+        raise InputError(f"{name} is a damaged gzip file: {error}") from None
+    if not inflater.eof:
+        raise InputError(f"{name} is a gzip file that is cut short")
+
+
+def _transcoded(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:
+    try:
+        for text in codecs.iterdecode(chunks, encoding):
+            yield text.encode()
+    except UnicodeError as error:
+        raise InputError(f"{name} is not in the encoding {encoding}: {error}") from None

@@ -1,0 +1,92 @@
+"""The rows of a CSV or TSV file, as the records that JSON would give for the same data."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from metasift.config.reading import Reading
+from metasift.config.settings import Settings
+from metasift.errors import InputError
+from metasift.messages.readers.cells import Column, usual_mark
+from metasift.messages.readers.columns import check_fields, matched, missing_column, named_fields
+from metasift.messages.readers.rows import Row, Sheet
+from metasift.messages.readers.source import Record, Source
+from metasift.messages.types import Rejected
+
+PROSE_WORDS = 4  # on average, in the cells of a column that is surely text
+TOTAL = re.compile(r"(?:grand )?totals?:?", re.I)
+
+
+class Table:
+    """`verbatim` names further columns whose cells stay text; it is None for messages."""
+
+    def __init__(
+        self, source: Source, settings: Settings, reading: Reading, verbatim: Collection[str] | None
+    ) -> None:
+        self._origin, self._limits = source.name, settings.limits
+        self._fields = fields = settings.fields
+        self._for_messages = verbatim is None
+        wanted = [*named_fields(fields), *(verbatim or ())]
+        self._sheet = Sheet(source, reading.delimiter, settings.limits.message_bytes, wanted)
+        self._names = matched(self._sheet.names, wanted)
+        self._verbatim = set(wanted) - {fields.ts}
+        self._columns = [Column(reading) for _ in self._names]
+        self._mark: str | None = None
+        self._spellings: dict[str, str] = {}
+        self._has_text = any(name in self._names for name in fields.text)
+        if self._names and self._for_messages:
+            check_fields(source.name, fields, self._names)
+
+    def records(self) -> Iterator[list[Record]]:
+        for batch in self._sheet.batches():
+            self._study([row.cells for row in batch if isinstance(row, Row)])
+            yield list(map(self._record, batch))
+
+    def _study(self, rows: list[list[str]]) -> None:
+        for name, column, cells in zip(
+            self._names, self._columns, zip(*rows, strict=True), strict=False
+        ):
+            if name == self._fields.label and len(self._spellings) < self._limits.classes:
+                for label, _ in Counter(cells).most_common():
+                    self._spellings.setdefault(label.casefold(), label)
+            elif name not in self._verbatim:
+                column.study(cells)
+                if self._for_messages and not self._has_text and _is_prose(cells):
+                    raise missing_column(self._origin, "text", "--text-field", self._names)
+        self._mark = usual_mark(self._columns, self._sheet.delimiter)
+
+    def _record(self, row: Row | Rejected) -> Record:
+        if isinstance(row, Rejected):
+            return Record(row.origin, row)
+        origin, fields = f"{self._origin}:{row.line}", self._fields
+        record: dict[str, Any] = {}
+        try:
+            for name, column, cell in zip(self._names, self._columns, row.cells, strict=True):
+                if not cell or not name:
+                    record[name] = None
+                elif name == fields.label:
+                    record[name] = self._spellings.get(cell.casefold(), cell)
+                elif name in self._verbatim:
+                    record[name] = cell
+                elif name == fields.ts:
+                    record[name] = column.value(column.time(cell), self._mark)
+                else:
+                    record[name] = column.value(cell, self._mark)
+        except InputError as error:
+            raise InputError(f"{origin}: in the column {name!r}, {error}") from None
+        record.pop("", None)  # a column without a name is a row count, or empty
+        if record.get(fields.label, "") is None:
+            del record[fields.label]  # an empty cell is no retraction
+            if self._for_messages and record.keys() <= {fields.id, fields.ts}:
+                return Record(origin, self._sheet.refuse(row, "the row has an id but no label"))
+        lacks_text = self._has_text and not any(map(record.get, fields.text))
+        if lacks_text and TOTAL.fullmatch(row.cells[0]):
+            return Record(origin, self._sheet.refuse(row, "a row of totals is no message"))
+        return Record(origin, record)
+
+
+def _is_prose(cells: Collection[str]) -> bool:
+    distinct = set(cells)
+    words = sum(len(cell.split()) for cell in distinct)
+    return 2 * len(distinct) > len(cells) and words >= PROSE_WORDS * len(distinct)
