@@ -3,8 +3,9 @@
 import math
 import operator
 import re
+import sys
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -30,13 +31,17 @@ def fold(text: str) -> str:
 
 def number(value: Scalar) -> float:
     """The value as a number, or NaN if it is none."""
-    text = fold(str(value)).replace("−", "-")
+    if isinstance(value, int | float):
+        return float(value) if abs(value) <= sys.float_info.max else math.nan
+    text = fold(value).replace("−", "-")
     return float(text) if len(text) < 400 and NUMBER.fullmatch(text) else math.nan
 
 
 def key(value: Scalar) -> Key:
     """What `=` compares: "Web" equals "web", "3" equals 3.0, and yes equals true and 1."""
-    text = fold(str(value))
+    if not isinstance(value, str):
+        return value
+    text = fold(value)
     if CODE.fullmatch(text) or not math.isfinite(amount := number(text)):
         return TRUTHS.get(text, text)
     return int(text) if text.isdecimal() else amount
@@ -109,3 +114,19 @@ def evaluate(condition: Condition, passes: Callable[[Test], Mask]) -> Mask:
             return mask
         case _:
             return passes(condition)
+
+
+def canonical(condition: Condition) -> Hashable:
+    """Equal for conditions that differ only in spelling, order or repeated parts."""
+    match condition:
+        case Not(part):
+            return "not", canonical(part)
+        case And(parts) | Or(parts):
+            forms = frozenset(map(canonical, parts))
+            return (type(condition), forms) if len(forms) > 1 else next(iter(forms))
+        case OneOf(field, values, excluded):
+            return fold(field), frozenset(map(key, values)), excluded
+        case Contains(field, phrase):
+            return Contains(fold(field), " ".join(fold(phrase).split()))
+        case _:
+            return msgspec.structs.replace(condition, field=fold(condition.field))
