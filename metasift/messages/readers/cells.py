@@ -9,7 +9,8 @@ from metasift.config.reading import DateOrder, Reading
 from metasift.errors import InputError
 from metasift.messages.types import Scalar
 
-WORDS: dict[str, Scalar] = {"true": True, "false": False, "nan": math.nan}
+WORDS: dict[str, Scalar] = {"true": True, "false": False, "nan": math.nan, "inf": math.inf}
+CURRENCIES = "$€£¥ \xa0"
 # A leading zero or plus marks a code or a telephone number, which stays text.
 INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,17})", re.ASCII)
 NUMBER = r"-?(?:0|[1-9]\d{{0,17}}|[1-9]\d{{0,2}}(?:[{group}\xa0\u202f]\d{{3}}){{1,2}})"
@@ -43,7 +44,7 @@ class Column:
         self.order: DateOrder | None = reading.date_order
 
     def study(self, cells: Sequence[str]) -> None:
-        for cell in cells:
+        for cell in (cell.strip(CURRENCIES) for cell in cells):
             if not cell[:1].isdigit() and cell[:1] != "-":
                 continue
             if not self.mark and len(marks := _marks(cell)) == 1:
@@ -66,7 +67,7 @@ class Column:
 
     def value(self, cell: str, usual_mark: str | None) -> Scalar:
         """What the cell would be in JSON."""
-        if (number := self.number(cell, usual_mark)) is not None:
+        if (number := self.number(cell.strip(CURRENCIES), usual_mark)) is not None:
             return number
         if len(cell) <= 5:
             return WORDS.get(cell.lower(), cell)

@@ -1,5 +1,6 @@
 """Which format a source has, from its first bytes and its name."""
 
+import codecs
 import re
 
 from metasift.config.reading import Format
@@ -19,14 +20,14 @@ SUFFIXES: dict[str, Format] = {
 }
 SHOWN = 2**16
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-JSON_DOCUMENT = re.compile(rb'\[\s*[{\]]|\{[ \t\r]*\n\s*"')
+JSON_DOCUMENT = re.compile(rb'(?:(?:```|//|#).*\s+)?(?:\[\s*[{\]]|\{[ \t\r]*\n\s*")')
 JSON_LINE = re.compile(rb'^[ \t]*\{\s*["}]', re.MULTILINE)
 MAIL_HEADERS = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?:From|Received|Message-ID):", re.I)
 COLUMN_NAMES = re.compile(r'(?:[\w ."()#/-]{0,64}[,;\t|])+[\w ."()#/-]{0,64}\s*')
 
 
 def sniff(source: Source) -> Format:
-    start = source.head[:SHOWN].lstrip()
+    start = source.head[:SHOWN].removeprefix(codecs.BOM_UTF8).lstrip()
     named = SUFFIXES.get(source.suffix)
     if named not in (None, "jsonl"):
         return named

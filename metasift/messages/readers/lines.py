@@ -27,14 +27,14 @@ class LineCutter:
 
     def __init__(self, name: str, limit: int, line: int = 1) -> None:
         self._name, self._limit = name, limit
-        self._skipping = False
+        self.skipping = False
         self.line = line
         self.rest = b""
 
     def feed(self, chunk: bytes) -> Iterator[Block | Rejected]:
-        if self._skipping:
+        if self.skipping:
             _, ended, chunk = chunk.partition(b"\n")
-            self._skipping = not ended
+            self.skipping = not ended
             self.line += len(ended)
         if end := chunk.rfind(b"\n") + 1:
             block = Block(self.line, self.rest + chunk[:end])
@@ -44,7 +44,7 @@ class LineCutter:
         self.rest += chunk[end:]
         if len(self.rest) > self._limit:
             refused = too_large("line", self.rest, f"{self._name}:{self.line}", self._limit)
-            self.rest, self._skipping = b"", True
+            self.rest, self.skipping = b"", True
             yield refused
 
     def finish(self) -> Iterator[Block | Rejected]:

@@ -81,8 +81,8 @@ class Table:
             if self._for_messages and record.keys() <= {fields.id, fields.ts}:
                 return Record(origin, self._sheet.refuse(row, "the row has an id but no label"))
         lacks_text = self._has_text and not any(map(record.get, fields.text))
-        if lacks_text and TOTAL.fullmatch(row.cells[0]):
-            return Record(origin, self._sheet.refuse(row, "a row of totals is no message"))
+        if lacks_text and (TOTAL.fullmatch(row.cells[0]) or record.get(fields.id, "") is None):
+            return Record(origin, self._sheet.refuse(row, "a row of totals or notes, without text"))
         return Record(origin, record)
 
 

@@ -1,0 +1,87 @@
+from email.message import EmailMessage
+
+from metasift.messages.types import Message, Rejected
+from tests.readers.helpers import events_of
+
+
+def mail(id_="<1@example.org>", body="Hello\nFrom here on\n"):
+    message = EmailMessage()
+    message["From"] = '"Desk, Süd" <Desk@Example.org>'
+    message["To"] = "me@example.com, you@example.com"
+    message["Subject"] = "Grüße aus Köln"
+    message["Date"] = "Wed, 31 Jan 2024 10:30:00 +0100"
+    if id_:
+        message["Message-ID"] = id_
+    message.set_content(body, charset="latin-1", cte="quoted-printable")
+    return message
+
+
+def mbox(*mails):
+    escaped = (bytes(each).replace(b"\nFrom h", b"\n>From h") for each in mails)
+    return b"".join(b"From a@example.org Wed Jan 31 09:30:00 2024\n" + m + b"\n" for m in escaped)
+
+
+EXPECTED = Message(
+    "1@example.org",
+    "Grüße aus Köln\n\nHello\nFrom here on",
+    {"from": "desk@example.org", "from_domain": "example.org", "to": "me@example.com"},
+    1706693400,
+)
+
+
+def test_a_mail_reads_the_same_in_every_container(read):
+    assert read(bytes(mail()), "a.eml") == [EXPECTED]
+    assert read(bytes(mail()).replace(b"\n", b"\r\n"), "saved") == [EXPECTED]
+    assert read(mbox(mail(), mail()), "Inbox") == [EXPECTED, EXPECTED]
+
+
+def test_a_maildir_is_taught_under_one_label_without_its_subfolders(tmp_path):
+    for number, name in enumerate(["new/2", "cur/1:2,S", "tmp/3", ".Sent/cur/4"]):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_bytes(bytes(mail(f"<{number}@x>")))
+    (tmp_path / "dovecot-uidlist").write_text("3 V1 N3\n")
+    events = events_of(tmp_path, label="spam")
+    assert [(event.id, event.label) for event in events] == [("1@x", "spam"), ("0@x", "spam")]
+
+
+def test_html_gives_its_visible_text_and_links_and_an_attachment_its_name(read):
+    message = mail()
+    page = '<style>p {}</style><p>Win&nbsp;<a href="http://x.example/y">now</a><!-- no --></p>'
+    message.set_content(page, subtype="html")
+    message.add_attachment(b"MZ", "application", "octet-stream", filename="prize.exe")
+    (event,) = read(bytes(message), "a.eml")
+    assert event.text == "Grüße aus Köln\n\nWin http://x.example/y now\n\nprize.exe"
+
+
+def test_missing_or_reused_ids_are_told_apart_by_content(read):
+    content = mbox(mail(), mail(body="other"), mail(None), mail(None, "other"))
+    ids = [event.id for event in read(content, "a.mbox")]
+    assert len(set(ids)) == 4
+    assert ids == [event.id for event in read(content, "b.mbox")]
+
+
+def test_made_up_character_sets_and_raw_headers_are_read(read):
+    raw = "From: a@b\nSubject: тема =?nope?q?x?=\nContent-Type: text/plain; charset=nope\n\nhi"
+    assert read(raw, "a.eml")[0].text == "тема x\n\nhi"
+
+
+def test_an_oversized_mail_is_refused_and_the_next_is_read(read):
+    content = mbox(mail(body="line\n" * 5000), mail())
+    refused, event = read(content, "a.mbox", {"limits.message_bytes": 1000})
+    assert "limits.message_bytes" in refused.reason
+    assert event == EXPECTED
+
+
+def test_log_lines(read):
+    lines = [
+        b"Jul  7 15:09:17 web1 sshd[24]: session opened",
+        b"2024-01-31T09:30:00Z ERROR db: \x1b[31mtimeout\x1b[0m\r",
+        b"",
+        b"caf\xe9",
+        b"anything, else",
+    ]
+    syslog, stamped, bad, plain = read(b"\n".join(lines), "messages")
+    assert syslog == Message("", "session opened", {"host": "web1", "program": "sshd"})
+    assert stamped == Message("", "ERROR db: timeout", ts=1706693400)
+    assert isinstance(bad, Rejected) and bad.origin.endswith("messages:4")
+    assert plain == Message("", "anything, else")

@@ -1,0 +1,182 @@
+import gzip
+import json
+
+import pytest
+
+from metasift.config.reading import Reading
+from metasift.errors import InputError
+from metasift.messages.readers.frame import read_table
+from metasift.messages.types import Feedback, Message, Rejected
+
+CLEAN = """id,ts,text,amount,vip,label
+007,2024-01-31 09:30:00,"Refund, please
+thanks",1250.5,true,billing
+008,2024-02-01 15:00:00,It crashed,3,false,tech
+009,2024-02-02 00:05:00,Charged twice,,false,billing
+"""
+EXPECTED = [
+    Message(
+        "007", "Refund, please\nthanks", {"amount": 1250.5, "vip": True}, 1706693400, "billing"
+    ),
+    Message("008", "It crashed", {"amount": 3, "vip": False}, 1706799600, "tech"),
+    Message("009", "Charged twice", {"vip": False}, 1706832300, "billing"),
+]
+SEMICOLONS = CLEAN.replace(",", ";").replace("Refund;", "Refund,")
+
+
+def dated(*spellings):
+    text = CLEAN
+    originals = ("2024-01-31 09:30:00", "2024-02-01 15:00:00", "2024-02-02 00:05:00")
+    for original, spelling in zip(originals, spellings, strict=True):
+        text = text.replace(original, spelling)
+    return text
+
+
+AS_SAVED = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "gzip": gzip.compress(CLEAN[:50].encode()) + gzip.compress(CLEAN[50:].encode()),
+    "tabs": SEMICOLONS.replace(";", "\t"),
+    "decimal comma": SEMICOLONS.replace("1250.5", "1250,5"),
+    "thousands": SEMICOLONS.replace("1250.5", "1.250,5"),
+    "currency": CLEAN.replace("1250.5", '"$1,250.50"'),
+    "Excel's hint": "sep=;\n" + SEMICOLONS,
+    "empty rows": CLEAN.replace("\n008", "\n\n,,,,,\n  \n008") + ",,,,,\n",
+    "title": "Tickets, January\n\n" + CLEAN,
+    "padded title": "Tickets;;;;;\n;;;;;\n" + SEMICOLONS,
+    "header spelling": CLEAN.replace("id,ts,text", "ID, Ts ,Text").replace("label", "LABEL "),
+    "label spelling": CLEAN.replace("false,billing", "false, Billing "),
+    "capital booleans": CLEAN.replace("true", "TRUE").replace("false", "FALSE"),
+    "trailing delimiter": CLEAN.replace("g\n", "g,\n").replace("l\n", "l,\n"),
+    "repeated header": CLEAN.replace("008", CLEAN.splitlines()[0] + "\n008"),
+    "day first": dated("31/01/2024 09:30", "01/02/2024 15:00", "02/02/2024 00:05"),
+    "month first": dated("1/31/24 9:30 AM", "2/1/24 3:00 PM", "2/2/24 12:05 AM"),
+    "dots": dated("31.01.2024 09:30:00", "01.02.2024 15:00:00", "02.02.2024 00:05:00"),
+    "month names": dated("31 Jan 2024 09:30", "1-Feb-2024 15:00", '"February 2, 2024 00:05"'),
+    "epoch": dated("1706693400", "1706799600000", "1706832300"),
+}
+
+
+@pytest.mark.parametrize("name", ["input.csv", "export"])
+@pytest.mark.parametrize("form", AS_SAVED)
+def test_a_table_as_people_save_it_reads_like_a_clean_one(read, form, name):
+    assert read(AS_SAVED[form], name) == EXPECTED
+
+
+def test_json_lines_of_the_same_data_give_the_same_events(read):
+    records = [
+        {"id": m.id, "ts": m.ts, "text": m.text, **m.attributes, "label": m.label} for m in EXPECTED
+    ]
+    assert read("\n".join(map(json.dumps, records)), "input.jsonl") == read(CLEAN)
+
+
+def test_doubtful_dates_and_numbers_name_the_line_and_the_option(read):
+    dates = "ts,text\n01/02/2024,a\n"
+    with pytest.raises(InputError, match=r"input.csv:2.*01/02/2024.*--date-order"):
+        read(dates)
+    assert read(dates, date_order="dmy")[0].ts == 1706745600
+    assert read(dates, date_order="mdy")[0].ts == 1704153600
+
+    numbers = "text;amount\na;1.234\n"
+    with pytest.raises(InputError, match=r"input.csv:2.*1\.234.*--decimal"):
+        read(numbers)
+    assert read(numbers, decimal=",")[0].attributes == {"amount": 1234}
+    assert read(numbers + "b;0.5\n")[0].attributes == {"amount": 1.234}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_must_be_named(read, encoding):
+    content = "id,text\n1,ok\n2,déjà vu\n".encode(encoding)
+    with pytest.raises(InputError, match=r"not UTF-8.*--encoding"):
+        read(content)
+    assert read(content, encoding=encoding)[1].text == "déjà vu"
+
+
+def test_codes_stay_text(read):
+    cells = ["0123", "+4930123", "10.200.100.100", "1_000", "12345678901234567890"]
+    events = read("text,code\n" + "".join(f"a,{cell}\n" for cell in cells))
+    assert [event.attributes["code"] for event in events] == cells
+
+
+def test_columns_are_mapped_in_any_spelling(read):
+    fields = {"fields.text": "subject,mail_body", "fields.label": "queue", "fields.ignore": "owner"}
+    events = read("Subject,Mail Body,Queue,Owner\nHi,It broke,tech,ann\n", settings=fields)
+    assert events == [Message("", "Hi\n\nIt broke", label="tech")]
+
+
+def test_a_missing_column_is_answered_with_those_that_exist(read):
+    content = "key,body,queue\n1,my card was charged twice,billing\n"
+    with pytest.raises(
+        InputError, match=r"no 'qeue'; it has 'key', 'body', 'queue'.*--label-field"
+    ):
+        read(content, settings={"fields.label": "qeue", "fields.text": "body"})
+    with pytest.raises(InputError, match=r"no 'text'; it has 'key', 'body', 'queue'.*--text-field"):
+        read(content)
+
+
+def test_a_table_needs_no_text(read):
+    assert read("price,label\n0.5,up\n") == [Message("", "", {"price": 0.5}, label="up")]
+
+
+def test_one_column_keeps_its_commas(read):
+    assert [e.text for e in read('text\nyes, please\n"no, thanks"\n')] == [
+        "yes, please",
+        "no, thanks",
+    ]
+
+
+def test_ids_and_labels_alone_are_feedback_and_an_empty_cell_retracts_nothing(read):
+    given, empty = read("id,label\n1,spam\n2,\n")
+    assert given == Feedback("1", "spam")
+    assert isinstance(empty, Rejected)
+
+
+@pytest.mark.parametrize("bad", ["2,too,many,cells", '2,"never closed,x', "stray", "Total,,"])
+def test_a_bad_row_is_rejected_with_its_line_and_the_rest_is_read(read, bad):
+    first, rejected, last = read(f"id,text,label\n1,a,x\n{bad}\n3,c,y\n")
+    assert (first.id, last.id) == ("1", "3")
+    assert rejected.origin.endswith("input.csv:3")
+    assert rejected.raw == bad.encode()
+
+
+def test_quotes_in_a_tsv_that_never_quotes_are_text(read):
+    events = read('label\ttext\nham\t"Go" he said\nspam\t"win now\nham\tok\n', "sms.tsv")
+    assert [event.text for event in events] == ['"Go" he said', '"win now', "ok"]
+
+
+def test_quoted_line_breaks_survive_the_edge_of_a_chunk(read):
+    text = "line\n" * 300 + "end"
+    events = read("id,text\n" + "".join(f'{i},"{text}"\n' for i in range(1000)))
+    assert [(e.id, e.text) for e in events] == [(str(i), text) for i in range(1000)]
+
+
+def test_repeated_column_names_and_workbooks_are_refused(read):
+    with pytest.raises(InputError, match="2 columns named 'a'"):
+        read("text,a,a\nx,1,2\n")
+    with pytest.raises(InputError, match="save it as CSV"):
+        read(b"PK\x03\x04....", "book.xlsx")
+
+
+def test_a_frame_keeps_states_as_written(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("Survey\n\nstate;code;size\nNone;01;1,5\nNA;02;\nTRUE;;3\n")
+    frame = read_table(path)
+    assert frame["state"].tolist() == ["None", "NA", "TRUE"]
+    assert frame["code"].tolist() == ["01", "02", None]
+    assert frame["size"].fillna(-1).tolist() == [1.5, -1, 3]
+
+
+def test_a_frame_refuses_a_bad_row(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("a,b\n1,2\n1,2,3\n3,4\n")
+    with pytest.raises(InputError, match=r"table.csv:3: the header has 2 cells and this row 3"):
+        read_table(path, Reading(delimiter=","))
+
+
+def test_a_frame_from_json(tmp_path):
+    path = tmp_path / "table.json"
+    path.write_text('[{"a": {"b": 1}, "c": true}, {"a": {"b": 2}, "c": false}]')
+    assert read_table(path).to_dict("list") == {"a.b": [1, 2], "c": ["true", "false"]}
