@@ -49,6 +49,15 @@ FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
         "--ignore-field",
         {"metavar": "FIELD", "multiple": True, "help": "A field to leave out; repeatable."},
     ),
+    "follow.files": (
+        "--follow",
+        {"metavar": "FILE", "multiple": True, "help": "Read a growing file; repeatable."},
+    ),
+    "links.page_field": ("--page-field", {"metavar": "FIELD", "help": "The field with the page."}),
+    "links.session_field": (
+        "--session-field",
+        {"metavar": "FIELD", "help": "The field with the session."},
+    ),
     "http.host": ("--host", {"metavar": "ADDRESS", "help": "Address to listen on [127.0.0.1]."}),
     "http.port": ("--port", {"metavar": "N", "help": "Port to listen on; 0 picks a free one."}),
 }

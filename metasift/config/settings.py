@@ -4,6 +4,7 @@ from typing import Annotated
 
 import msgspec
 
+from metasift.config.capacity import parse_limit
 from metasift.config.fields import Fields
 from metasift.config.follow import Follow
 from metasift.config.http import Http
@@ -44,3 +45,8 @@ class Settings(Section, frozen=True):
     kafka: Kafka = Kafka()
     follow: Follow = Follow()
     links: Links = Links()
+
+    def __post_init__(self) -> None:
+        routes = [parse_limit(text).route.casefold() for text in self.capacity]
+        if len(set(routes)) < len(routes):
+            raise ValueError("capacity names one route twice")

@@ -27,6 +27,7 @@ class Entry(msgspec.Struct, gc=False):
     review: int = NOT_FLAGGED
     regime: int = 0
     trace: bytes = b""
+    imported: bool = False
 
 
 class Change(msgspec.Struct, gc=False):
@@ -88,4 +89,4 @@ def _entry(
         shortlist = None if candidates is None else msgspec.json.decode(candidates)
         decision = Decision(id_, label, confidence, route, review > 0, shortlist)
     message = Message(id_, text, decode_attributes(attributes), ts)
-    return Entry(seq, message, at, standing, decision, review, regime, trace)
+    return Entry(seq, message, at, standing, decision, review, regime, trace, route is None)

@@ -107,6 +107,12 @@ class Store:
                 raise StoreError(f"cannot use {where}: {error}") from error
             raise
 
+    def probe(self) -> None:
+        """Raise StoreError unless the disk has room for a small batch."""
+        with self.transaction():
+            self.execute("REPLACE INTO snapshots VALUES ('probe', 0, 0, zeroblob(262144))")
+        self.execute("DELETE FROM snapshots WHERE name = 'probe'")
+
     def shrink_log(self) -> None:
         """Empty the write-ahead log, unless a reader still needs it."""
         self.execute("PRAGMA busy_timeout = 0")

@@ -31,6 +31,7 @@ CREATE TABLE labels (
     foresight REAL          -- the probability that the original decision gave this label
 );
 CREATE INDEX labels_by_decision ON labels (decision);
+CREATE INDEX labels_retracted ON labels (at) WHERE label IS NULL;
 
 -- Labelled messages, each with the label that stands.
 CREATE VIEW precedents AS
@@ -66,12 +67,12 @@ CREATE TABLE snapshots (name TEXT PRIMARY KEY, seq INTEGER NOT NULL, at REAL NOT
 
 CREATE TABLE retrainings (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
-    seq INTEGER NOT NULL,
+    seq INTEGER NOT NULL,   -- candidates are judged on the decisions after this position
     at REAL NOT NULL,
     cause TEXT NOT NULL,
-    action TEXT NOT NULL,
-    context TEXT,
-    result TEXT NOT NULL,   -- adopted, discarded or rolled back
+    action TEXT NOT NULL,   -- reweigh, context or relearn
+    context TEXT,           -- [attribute, value] in JSON
+    result TEXT NOT NULL,   -- pending, adopted, discarded, skipped, cancelled or rolled back
     live_loss REAL,
     candidate_loss REAL,
     state_before TEXT NOT NULL,

@@ -1,0 +1,59 @@
+"""`metasift filter`"""
+
+import gc
+import sys
+from collections.abc import Sequence
+
+import click
+import msgspec
+
+from metasift.cli._reading import MESSAGES, with_reading
+from metasift.cli.options import DECIDING, FIELDS, with_settings
+from metasift.config.reading import Reading
+from metasift.config.settings import Settings
+from metasift.messages.types import Decision, Outcome, Rejected
+
+SHOWN = 20  # bad records named on standard error; the store has them all
+
+
+@click.command("filter")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@with_settings("state", *DECIDING, *FIELDS)
+@with_reading(*MESSAGES)
+def command(files: Sequence[str], settings: Settings, reading: Reading) -> None:
+    """Decide messages from files or standard input, and learn their labels.
+
+    Prints one JSON line for each message, in order. Feedback prints nothing. A labelled message is
+    decided first, then learned. A bad record is kept as a dead letter, and the stream goes on.
+    """
+    from metasift.engine.sifter import Sifter
+    from metasift.messages.readers.read import read_events
+
+    gc.freeze()
+    gc.set_threshold(100_000)  # batches hold many small objects and no cycles
+    encode = msgspec.json.Encoder().encode_lines
+    events = rejected = 0
+    with Sifter(settings.state, settings) as sifter:
+        for file in files or ["-"]:
+            for batch in read_events(file, settings, reading):
+                outcomes = sifter.process(batch, "stdin" if file == "-" else file)
+                decisions = [outcome for outcome in outcomes if type(outcome) is Decision]
+                sys.stdout.buffer.write(encode(decisions))
+                sys.stdout.buffer.flush()
+                events += len(batch)
+                if len(decisions) < len(outcomes):
+                    rejected = _complain(outcomes, rejected)
+    if rejected:
+        summary = (
+            f"{rejected:,} of {events:,} records were refused; see `metasift dead-letters list`"
+        )
+        if rejected == events:
+            raise click.ClickException(summary)
+        click.echo(summary, err=True)
+
+
+def _complain(outcomes: Sequence[Outcome], count: int) -> int:
+    for outcome in outcomes:
+        if type(outcome) is Rejected and (count := count + 1) <= SHOWN:
+            click.echo(f"{outcome.origin}: {outcome.reason}", err=True)
+    return count

@@ -1,0 +1,85 @@
+"""Finds a drop in efficiency: a sudden one, a slow one, or one in a single context."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from metasift.engine.monitor import Context, Judged, Monitor
+from metasift.metanet.tape import State
+
+SHORT, LONG = 128, 1024  # labels
+Z = 3.5  # standard errors by which the error must have risen
+Z_CONTEXT = 4.5  # stricter, because many contexts are tested
+RATIO = 1.25  # and the least factor
+PATIENCE = 64  # checkpoints after which the best error so far is half forgotten
+
+
+class Drop(NamedTuple):
+    kind: str  # sudden, slow or context
+    before: float  # error rates
+    after: float
+    context: Context | None = None
+
+    def __str__(self) -> str:
+        where = " where {} is {}".format(*self.context) if self.context else ""
+        speed = {"sudden": " suddenly", "slow": " slowly"}.get(self.kind, "")
+        return f"the error rose{speed} from {self.before:.1%} to {self.after:.1%}{where}"
+
+
+class DropDetector:
+    def __init__(self) -> None:
+        self._best = math.inf  # the lowest error over LONG labels, fading towards the current one
+
+    def advance(self, monitor: Monitor) -> None:
+        """Called at every checkpoint."""
+        wrong = monitor.window()["wrong"][-LONG:]
+        if len(wrong) == LONG:
+            error = np.count_nonzero(wrong) / LONG
+            self._best = min(error, self._best)
+            self._best += (error - self._best) * math.log(2) / PATIENCE
+
+    def find(self, monitor: Monitor) -> Drop | None:
+        judged = monitor.window()
+        wrong = judged["wrong"]
+        if len(wrong) < 3 * SHORT:
+            return None
+        earlier = wrong[-SHORT - LONG : -SHORT]
+        before, after = float(earlier.mean()), float(wrong[-SHORT:].mean())
+        if _has_risen(before, len(earlier), after, SHORT, Z):
+            return Drop("sudden", before, after)
+        if drop := _in_a_context(judged, monitor.contexts):
+            return drop
+        lately = float(wrong[-LONG:].mean())
+        if _has_risen(self._best, LONG, lately, LONG, Z):
+            return Drop("slow", self._best, lately)
+        return None
+
+    def state(self) -> State:
+        return {"best": np.array([self._best])}
+
+    def restore(self, state: State) -> None:
+        self._best = float(state["best"][0])
+
+
+def _in_a_context(judged: Judged, names: dict[int, Context]) -> Drop | None:
+    split = len(judged) - 2 * SHORT
+    for column in judged["context0"], judged["context1"]:
+        codes, counts = np.unique(column[split:], return_counts=True)
+        for code in codes[(counts >= 24) & (codes > 0)].tolist():
+            earlier = judged["wrong"][:split][column[:split] == code]
+            recent = judged["wrong"][split:][column[split:] == code]
+            if len(earlier) >= 48:
+                before, after = float(earlier.mean()), float(recent.mean())
+                if _has_risen(before, len(earlier), after, len(recent), Z_CONTEXT):
+                    return Drop("context", before, after, names[code])
+    return None
+
+
+def _has_risen(before: float, count_before: int, after: float, count_after: int, z: float) -> bool:
+    """The two-proportion z-test, with a variance that a spotless past cannot make zero."""
+    if after <= before * RATIO:
+        return False
+    pooled = (before * count_before + after * count_after + 2) / (count_before + count_after + 4)
+    variance = max(pooled * (1 - pooled), 0.02) * (1 / count_before + 1 / count_after)
+    return after - before > z * math.sqrt(variance)

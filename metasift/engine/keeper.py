@@ -1,0 +1,80 @@
+"""Keeps the model in step with the store: loading, snapshots, and recovery from a failed write."""
+
+import logging
+import time
+
+from metasift.config.settings import Settings
+from metasift.engine import replay
+from metasift.engine.pipeline import Pipeline
+from metasift.errors import StoreError
+from metasift.metanet.experts.statements import Statement
+from metasift.storage import snapshots
+from metasift.storage.journal import last_position
+from metasift.storage.store import Store
+
+log = logging.getLogger(__name__)
+
+LIVE = "live"
+# A restart repeats the work done since the last snapshot, so this bounds how long it takes.
+UNSAVED_SECONDS = 2.5
+
+
+class Keeper:
+    def __init__(
+        self, store: Store, settings: Settings, live: bool, rules: list[Statement]
+    ) -> None:
+        self._store, self._settings, self._live, self._rules = store, settings, live, rules
+        self._pipeline: Pipeline | None = None
+        self.saved = 0  # the position of the last snapshot
+        self.unsaved_seconds = 0.0
+        self._saving_seconds = 0.0
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """The model as the journal has it."""
+        if self._pipeline is None:
+            with self._store.transaction():
+                self._pipeline = self._load()
+        return self._pipeline
+
+    @property
+    def unsaved(self) -> bool:
+        return self._pipeline is not None and self._pipeline.position > self.saved
+
+    def discard(self) -> None:
+        """The model has run ahead of the store, and is loaded again when it is next needed."""
+        self._pipeline = None
+
+    def save(self) -> None:
+        """Call inside the transaction of any change that playing the journal would not repeat."""
+        started, pipeline = time.thread_time(), self.pipeline
+        snapshots.save(self._store, LIVE, pipeline.position, pipeline.state())
+        self.saved, self.unsaved_seconds = pipeline.position, 0.0
+        self._saving_seconds = time.thread_time() - started
+
+    def save_if_due(self, closing: bool = False) -> None:
+        """A snapshot only shortens the next start, so failing to write one stops nothing."""
+        due = self.unsaved_seconds > max(UNSAVED_SECONDS, 10 * self._saving_seconds)
+        if (due or closing) and self.unsaved and self._store.path:
+            saved = self.saved
+            try:
+                with self._store.transaction():
+                    self.save()
+            except StoreError as error:
+                self.saved, self.unsaved_seconds = saved, 0.0
+                log.warning("no snapshot was written: %s", error)
+
+    def _load(self) -> Pipeline:
+        pipeline = Pipeline(self._settings, self._live)
+        try:
+            if snapshot := snapshots.load(self._store, LIVE):
+                pipeline.restore(snapshot.arrays)
+        except snapshots.DamagedSnapshotError as error:
+            log.warning("%s; building the model again from the journal", error)
+            pipeline.set_rules(self._rules)
+        started, self.saved = time.thread_time(), pipeline.position
+        for segment in replay.everything(self._store, pipeline.position, pipeline.changes):
+            pipeline.play(segment)
+        pipeline.position = last_position(self._store)
+        self.unsaved_seconds = time.thread_time() - started
+        return pipeline

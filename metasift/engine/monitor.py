@@ -1,0 +1,136 @@
+"""Judges decisions as they were made, by the labels that came later."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasift.engine.parts import from_json, to_json
+from metasift.messages.types import DEFERRED, UNSURE, Message
+from metasift.metanet.tape import State
+from metasift.storage.entries import INFORMATIVE, Change
+
+Context: TypeAlias = tuple[str, str]
+Judged: TypeAlias = NDArray[np.void]
+
+WINDOW = 4096  # labels remembered
+CONTEXTS = 2  # watched for each message
+LEAST_PROBABILITY = 1e-4  # caps the loss of one label
+JUDGED = np.dtype(
+    [
+        ("seq", "i8"),
+        ("wrong", "?"),
+        ("foresight", "f4"),
+        ("informative", "?"),  # it was flagged for being hard, so it is no fair sample
+        ("wanted", "?"),
+        ("delivered", "?"),
+        ("listed", "i1"),  # -1 no candidates, 0 the label was not among them, 1 it was
+        ("context0", "u4"),
+        ("context1", "u4"),
+    ]
+)
+
+
+class Monitor:
+    def __init__(self, wanted: Iterable[str]) -> None:
+        self._wanted = {label.casefold() for label in wanted}
+        self._settled: Judged = np.zeros(0, JUDGED)
+        self._fresh: list[tuple[Any, ...]] = []  # since the last checkpoint
+        self.contexts: dict[int, Context] = {}
+        self.precedents = 0  # labels that stand, imported ones too
+        self.judged = 0
+        self.errors = 0
+        self.last_label_at: float | None = None
+        self.last_label_seq = 0
+
+    def observe(
+        self, changes: Sequence[Change], contexts_of: Callable[[Message], Sequence[tuple[str, Any]]]
+    ) -> None:
+        for change in changes:
+            entry, label = change.entry, change.label
+            self.precedents += (label is not None) - (change.previous is not None)
+            self.last_label_at, self.last_label_seq = change.at, change.seq
+            if (decision := entry.decision) is None:
+                continue
+            if change.previous is not None:
+                self.judged -= 1
+                self.errors -= decision.label != change.previous
+                self._settled = self._settled[self._settled["seq"] != entry.seq]
+                self._fresh = [row for row in self._fresh if row[0] != entry.seq]
+            if label is None:
+                continue
+            wrong = decision.label != label
+            self.judged += 1
+            self.errors += wrong
+            wanted = not self._wanted or label.casefold() in self._wanted
+            delivered = not wrong and decision.route not in (UNSURE, DEFERRED)
+            listed = -1 if decision.candidates is None else label in decision.candidates
+            codes = [*map(self._code, contexts_of(entry.message)[:CONTEXTS]), 0, 0]
+            self._fresh.append(
+                (
+                    *(entry.seq, wrong, change.foresight or 0.0, entry.review == INFORMATIVE),
+                    *(wanted, delivered, listed, *codes[:CONTEXTS]),
+                )
+            )
+
+    def settle(self) -> Judged:
+        """At a checkpoint: move the fresh labels into the window, and return them."""
+        fresh = np.array(self._fresh, JUDGED)
+        self._settled, self._fresh = self._joined(fresh)[-WINDOW:], []
+        if len(self.contexts) > 2 * CONTEXTS * WINDOW:
+            current = {*self._settled["context0"].tolist(), *self._settled["context1"].tolist()}
+            self.contexts = {code: c for code, c in self.contexts.items() if code in current}
+        return fresh
+
+    def window(self) -> Judged:
+        """The latest labels, oldest first."""
+        return self._joined(np.array(self._fresh, JUDGED)) if self._fresh else self._settled
+
+    def _joined(self, fresh: Judged) -> Judged:
+        # As bytes, because NumPy copies records field by field.
+        return np.frombuffer(self._settled.tobytes() + fresh.tobytes(), JUDGED)
+
+    def _code(self, context: tuple[str, Any]) -> int:
+        name, value = context[0], str(context[1])[:200]
+        code = crc32(f"{name}={value}".encode()) or 1
+        self.contexts[code] = name, value
+        return code
+
+    def state(self) -> State:
+        totals = self.precedents, self.judged, self.errors, self.last_label_at, self.last_label_seq
+        fresh = np.array(self._fresh, JUDGED)
+        return {"settled": self._settled, "fresh": fresh, "rest": to_json((totals, self.contexts))}
+
+    def restore(self, state: State) -> None:
+        self._settled, self._fresh = state["settled"], state["fresh"].tolist()
+        totals, self.contexts = from_json(state["rest"], tuple[list[Any], dict[int, Context]])
+        self.precedents, self.judged, self.errors, self.last_label_at, self.last_label_seq = totals
+
+
+def losses(foresight: NDArray[Any]) -> NDArray[np.float64]:
+    return -np.log(np.maximum(foresight, LEAST_PROBABILITY, dtype=np.float64))
+
+
+def efficiency(judged: Judged, flagged_share: float) -> dict[str, Any]:
+    """Error, log-loss and the share of wanted messages delivered, as estimates for all traffic.
+
+    Labels of messages flagged as hard weigh only as much as such messages do in the traffic.
+    """
+    hard = judged["informative"]
+    weights = np.ones(len(judged))
+    if 0 < hard.sum() < len(judged):
+        weights = np.where(hard, flagged_share / hard.sum(), (1 - flagged_share) / (~hard).sum())
+
+    def mean(values: NDArray[Any], among: NDArray[np.float64]) -> float | None:
+        total = math.fsum(among)
+        return float(values @ among) / total if total else None
+
+    return {
+        "labels": len(judged),
+        "error": mean(judged["wrong"], weights),
+        "log_loss": mean(losses(judged["foresight"]), weights),
+        "delivered": mean(judged["delivered"], weights * judged["wanted"]),
+    }

@@ -1,0 +1,79 @@
+"""Everything a snapshot holds: the classifier, the regulator and the monitor."""
+
+from collections import Counter
+
+from metasift.config.settings import Settings
+from metasift.engine.classifier import Classifier
+from metasift.engine.drops import DropDetector
+from metasift.engine.monitor import Monitor
+from metasift.engine.parts import Stateful, from_json, gather, scatter, to_json
+from metasift.engine.regulator import Regulator
+from metasift.engine.segment import CHECKPOINT, Segment
+from metasift.metanet.experts.statements import Statement
+from metasift.metanet.tape import State
+
+Totals = tuple[int, int, int, dict[str, int], list[Statement]]
+
+
+class Pipeline:
+    """Its state follows from the segments played, so playing the journal again restores it."""
+
+    def __init__(self, settings: Settings, by_clock: bool) -> None:
+        self.settings = settings
+        self.classifier = Classifier(settings)
+        self.regulator = Regulator(settings, by_clock)
+        self.forget_judgements()
+        self.statements: list[Statement] = []
+        self.position = 0  # the last `seq` played
+        self.changes = 0  # label changes played
+        self.regime = 0
+
+    def forget_judgements(self) -> None:
+        self.monitor = Monitor(self.settings.wanted or self.regulator.gates)
+        self.drops = DropDetector()
+
+    def set_rules(self, statements: list[Statement]) -> None:
+        self.statements = statements
+        self.classifier.set_rules(statements)
+
+    def play(self, segment: Segment) -> bool:
+        """Decide and learn. Returns whether the segment ended at a checkpoint."""
+        verdicts = segment.classify(self.classifier)
+        self.regime = int(verdicts.regimes[-1])
+        if segment.entries:
+            self.regulator.decide(segment.entries, verdicts)
+            self.position = segment.entries[-1].seq
+        if not segment.changes:
+            return False
+        self.position = max(self.position, segment.changes[-1].seq)
+        self.monitor.observe(segment.changes, self.classifier.contexts)
+        before, self.changes = self.changes, self.changes + len(segment.changes)
+        if before // CHECKPOINT == self.changes // CHECKPOINT:
+            return False
+        fresh = self.monitor.settle()
+        if len(listed := fresh[fresh["listed"] >= 0]):
+            self.regulator.candidates.learn(listed["foresight"], listed["listed"])
+        self.drops.advance(self.monitor)
+        return True
+
+    def state(self) -> State:
+        regulator = self.regulator
+        totals = self.position, self.changes, self.regime, regulator.routes, self.statements
+        return {**gather(self._parts()), "flags": regulator.flags, "totals": to_json(totals)}
+
+    def restore(self, state: State) -> None:
+        scatter(state, self._parts())
+        totals = from_json(state["totals"], Totals)
+        self.position, self.changes, self.regime, routes, self.statements = totals
+        self.regulator.routes, self.regulator.flags = Counter(routes), state["flags"]
+
+    def _parts(self) -> dict[str, Stateful]:
+        gates = {f"gate {route.encode().hex()}": g for route, g in self.regulator.gates.items()}
+        return {
+            "classifier": self.classifier,
+            "reviewer": self.regulator.reviewer,
+            "candidates": self.regulator.candidates,
+            "monitor": self.monitor,
+            "drops": self.drops,
+            **gates,
+        }

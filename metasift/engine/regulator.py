@@ -1,0 +1,107 @@
+"""From probabilities to decisions: the label, the route, and whether to ask for a review."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasift.config.capacity import parse_limit
+from metasift.config.settings import Settings
+from metasift.engine.capacity import Gate
+from metasift.engine.review import Reviewer
+from metasift.engine.steps import Verdicts
+from metasift.jit import kernel
+from metasift.messages.types import DEFERRED, UNSURE, Decision
+from metasift.metanet.experts.candidates import CandidateLists
+from metasift.storage.entries import Entry
+
+NO_COSTS = np.zeros((0, 0))
+
+
+class Regulator:
+    def __init__(self, settings: Settings, by_clock: bool) -> None:
+        self._settings, self._by_clock = settings, by_clock
+        limits = map(parse_limit, settings.capacity)
+        self.gates = {limit.route.casefold(): Gate(limit) for limit in limits}
+        self.reviewer = Reviewer(settings.review_budget)
+        self.candidates = CandidateLists(settings.coverage)
+        self.routes: Counter[str] = Counter()
+        self.flags = np.zeros(3, np.int64)  # decisions by their review flag
+        self._costs = NO_COSTS
+
+    def decide(self, entries: Sequence[Entry], verdicts: Verdicts) -> None:
+        """Give each entry its decision."""
+        probabilities = verdicts.probabilities[: len(entries)]
+        chosen, confidences, unsure = _choose(
+            probabilities, self._cost_table(verdicts.classes), self._settings.min_confidence
+        )
+        flags = self.reviewer.flag(verdicts.gains[: len(entries)])
+        self.flags += np.bincount(flags, minlength=3)
+        names: list[str | None] = [*verdicts.classes, None]
+        columns = zip(entries, chosen.tolist(), confidences.tolist(), flags.tolist(), strict=True)
+        decisions = []
+        for entry, index, confidence, flag in columns:
+            label = names[index]
+            entry.review = flag
+            entry.decision = Decision(
+                entry.message.id, label, confidence, label or UNSURE, flag > 0
+            )
+            decisions.append(entry.decision)
+        if len(rows := unsure.nonzero()[0]):
+            lists = self.candidates.lists(probabilities[rows], verdicts.classes)
+            for row, shortlist in zip(rows.tolist(), lists, strict=True):
+                decisions[row].route, decisions[row].candidates = UNSURE, shortlist
+        if self.gates:
+            for entry, decision in zip(entries, decisions, strict=True):
+                self._limit(entry, decision)
+        self.routes.update([decision.route for decision in decisions])
+
+    def _limit(self, entry: Entry, decision: Decision) -> None:
+        if gate := self.gates.get(decision.route.casefold()):
+            time = entry.at if self._by_clock or entry.message.ts is None else entry.message.ts
+            if not gate.admit(time, decision.confidence):
+                decision.route = DEFERRED
+
+    def _cost_table(self, classes: Sequence[str]) -> NDArray[np.float64]:
+        """[true, chosen]: a mistake costs 1 unless the settings say otherwise."""
+        if self._settings.costs and len(self._costs) != len(classes):
+            index = {name.casefold(): i for i, name in enumerate(classes)}
+            self._costs = 1 - np.eye(len(classes))
+            for true, mistakes in self._settings.costs.items():
+                for chosen, cost in mistakes.items():
+                    if true.casefold() in index and chosen.casefold() in index:
+                        self._costs[index[true.casefold()], index[chosen.casefold()]] = cost
+        return self._costs
+
+
+@kernel
+def _choose(
+    probabilities: NDArray[np.float32], costs: NDArray[np.float64], min_confidence: float
+) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.bool_]]:
+    """The class k with the least sum_j P(j) cost[j, k], or -1 while nothing is known.
+
+    A choice that costs have moved off the likeliest class is deliberate, and so is never unsure.
+    """
+    rows, classes = probabilities.shape
+    chosen = np.empty(rows, np.int64)
+    confidences = np.zeros(rows)
+    unsure = np.zeros(rows, np.bool_)
+    for row in range(rows):
+        p = probabilities[row]
+        likeliest, highest = -1, 0.0
+        for k in range(classes):
+            if p[k] > highest:
+                likeliest, highest = k, p[k]
+        best, least = likeliest, np.inf
+        for k in range(len(costs)):
+            expected = 0.0
+            for j in range(classes):
+                expected += p[j] * costs[j, k]
+            if p[k] > 0 and (expected < least or (expected == least and k == likeliest)):
+                best, least = k, expected
+        chosen[row] = best
+        if best >= 0:
+            confidences[row] = min(max(np.rint(p[best] * 1e6), 1), 999_999) / 1e6
+            unsure[row] = best == likeliest and confidences[row] < min_confidence
+    return chosen, confidences, unsure

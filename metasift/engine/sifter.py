@@ -1,0 +1,283 @@
+"""The Sifter: events in, stored outcomes out."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, overload
+
+import msgspec
+
+from metasift.config.load import load_settings
+from metasift.config.settings import Settings
+from metasift.engine import explanation, frames, replay, trial
+from metasift.engine.classifier import Classifier
+from metasift.engine.expiry import Expiry
+from metasift.engine.intake import Intake
+from metasift.engine.keeper import Keeper
+from metasift.engine.monitor import Context
+from metasift.engine.pipeline import Pipeline
+from metasift.engine.repair import PREVIOUS, Repair
+from metasift.engine.rules_file import RulesFile
+from metasift.engine.status import status
+from metasift.errors import InputError, NotFoundError, SettingsError, StoreError
+from metasift.messages.parse import Parser
+from metasift.messages.types import Decision, Event, Feedback, Message, Outcome, Receipt, Rejected
+from metasift.messages.values import to_name
+from metasift.storage import dead_letters, entries, regime_names, snapshots
+from metasift.storage.journal import Journal
+from metasift.storage.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Record = Mapping[str, Any]
+
+
+class Sifter:
+    """Classifies messages, learns from their labels, and keeps both in the folder `state`.
+
+    >>> with Sifter() as sifter:
+    ...     _ = sifter.sift([{"text": "refund my order", "label": "billing"},
+    ...                      {"text": "the server is down", "label": "outage"}])
+    ...     sifter.sift({"text": "server down again"}).label
+    'outage'
+
+    Without `state` nothing outlives the object. Further keywords are settings, such as
+    `rules="support.rules"`. A `live` Sifter belongs to a daemon: it counts capacity by the clock
+    and retrains in the background. Use a Sifter from one thread at a time.
+    """
+
+    def __init__(
+        self,
+        state: str | Path | None = None,
+        settings: Settings | None = None,
+        *,
+        live: bool = False,
+        read_only: bool = False,
+        **overrides: Any,
+    ) -> None:
+        if settings and overrides:
+            raise SettingsError("give either a Settings object or keywords, not both")
+        self.settings = settings or load_settings(overrides=overrides, environment={})
+        self.parser = Parser(self.settings)
+        # Called in the transaction, with feedback on messages that this store does not hold.
+        self.on_unheld: list[Callable[[list[Feedback]], None]] = []
+        self._live, self._read_only = live, read_only
+        self._rules = RulesFile(self.settings.rules)
+        self._journal: Journal | None = None
+        self._rules_in_force: object = None
+        self._changes = 0  # rows written as of the last maintenance
+        self._played = self._refused = False
+        with ExitStack() as cleanup:
+            self.store = cleanup.enter_context(Store(state, read_only=read_only))
+            self._keeper = Keeper(self.store, self.settings, live, self._rules.statements)
+            self._repair = Repair(self.store, self._keeper, background=live)
+            self._expiry = Expiry(self.store, self._keeper)
+            cleanup.pop_all()
+
+    @property
+    def classifier(self) -> Classifier:
+        return self._keeper.pipeline.classifier
+
+    @overload
+    def sift(self, records: "pd.DataFrame") -> "pd.DataFrame": ...
+    @overload
+    def sift(self, records: Record) -> Decision | Receipt: ...
+    @overload
+    def sift(self, records: Iterable[Record]) -> list[Outcome]: ...
+    def sift(self, records: Any) -> Any:
+        """Take messages, labelled messages and feedback, and answer in the same shape.
+
+        A bad record raises InputError if it came alone; among others it is answered as Rejected.
+        """
+        if frames.is_frame(records):
+            return frames.to_frame(self.sift(frames.to_records(records)), records)
+        if not isinstance(records, Mapping | str | bytes):
+            return self.process(list(map(self.parser.event, records)))
+        (outcome,) = self.process([self.parser.event(records)])
+        if isinstance(outcome, Rejected):
+            raise InputError(outcome.reason)
+        return outcome
+
+    def feedback(self, id: str | int, label: object) -> Receipt:
+        """Give a message its true label. Another label corrects it, and None retracts it."""
+        receipt = self.sift({"id": id, "label": label})
+        assert isinstance(receipt, Receipt)
+        return receipt
+
+    def predict(self, records: Iterable[Record]) -> list[dict[str, float]]:
+        """Each message's class probabilities. Nothing is stored or learned."""
+        self._apply_rules()
+        classes = self.classifier.classes
+        rows = self.classifier.predict(self._messages(records)).tolist()
+        return [dict(zip(classes, row, strict=True)) for row in rows]
+
+    def process(self, events: Sequence[Event], origin: str = "") -> list[Outcome]:
+        """One outcome for each event, in order, and committed before this returns."""
+        with self.transaction():
+            started, now = time.thread_time(), time.time()
+            if self._rules_in_force is not self._rules.statements and Message in map(type, events):
+                self._apply_rules()
+            pipeline = self._pipeline_to_change()
+            journal = self._journal = self._journal or Journal(self.store)
+            intake = Intake(events, journal, pipeline, now, origin)
+            for segment in intake.segments():
+                at_checkpoint = pipeline.play(segment)
+                journal.add_entries(intake.imported + segment.entries)
+                journal.add_changes(segment.changes)
+                if at_checkpoint:
+                    self._repair.checkpoint()
+            if intake.rejected:
+                dead_letters.add(self.store, intake.rejected, now)
+            for listener in self.on_unheld if intake.unheld else ():
+                listener(intake.unheld)
+            self._keeper.unsaved_seconds += time.thread_time() - started
+            self._expire()
+        return intake.outcomes()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commit the block's writes together. If it fails, the model goes back with the store."""
+        if self.store.connection.in_transaction:
+            yield
+            return
+        if self._refused:  # loading the model again is slow, and in vain while the disk is full
+            self.store.probe()
+        self._played = self._refused = False
+        try:
+            with self.store.transaction():
+                yield
+        except BaseException as error:
+            self._refused = isinstance(error, StoreError)
+            if self._played:
+                self._keeper.discard()
+                self._rules_in_force = None
+            raise
+        self._keeper.save_if_due()
+
+    def explain(self, id: str | int) -> dict[str, Any]:
+        """The decision, its evidence, and the nearest precedents."""
+        entry = entries.by_id(self.store, to_name(id, "id", self.settings.limits.name_length))
+        return explanation.explain(self.store, self.classifier, entry)
+
+    def nearest(self, record: Record, count: int = 5) -> list[dict[str, Any]]:
+        """The precedents most like a message, which is not stored."""
+        (message,) = self._messages([record])
+        return explanation.precedents(self.store, self.classifier, message, count)
+
+    def status(self) -> dict[str, Any]:
+        found = status(self.store, self._keeper.pipeline, self._live)
+        return found | {"rules_problem": self._rules.problem}
+
+    def describe(self) -> dict[str, Any]:
+        """The model, level by level."""
+        model = self.classifier.describe()
+        for regime in model["regimes"]:
+            regime |= regime_names.describe(self.store, regime["number"])
+        return model
+
+    def name_regime(self, number: int, name: str) -> None:
+        if number not in [regime["number"] for regime in self.classifier.describe()["regimes"]]:
+            raise NotFoundError(f"there is no regime {number}")
+        with self.transaction():
+            name = to_name(name, "name", self.settings.limits.name_length)
+            regime_names.save(self.store, number, name.strip())
+
+    def release(self, ids: Iterable[str | int]) -> list[Decision]:
+        """Let deferred messages through, past the limit. Returns them, routed to their labels."""
+        released = []
+        with self.transaction():
+            for id_ in ids:
+                entry = entries.by_id(
+                    self.store, to_name(id_, "id", self.settings.limits.name_length)
+                )
+                insert = "INSERT INTO releases SELECT seq, ? FROM deferred WHERE seq = ?"
+                if self.store.execute(insert, (time.time(), entry.seq)).rowcount and entry.decision:
+                    released.append(
+                        msgspec.structs.replace(entry.decision, route=entry.decision.label)
+                    )
+        return released
+
+    def retrain(
+        self, action: str = trial.RELEARN, context: Context | None = None
+    ) -> dict[str, Any]:
+        """Put a retrained candidate on trial, and return the entry in the retraining log."""
+        with self.transaction():
+            self._pipeline_to_change()
+            return msgspec.structs.asdict(self._repair.request(action, context))
+
+    def rollback(self) -> dict[str, Any]:
+        """Undo the last adopted retraining. No label is lost."""
+        with self.transaction():
+            self._pipeline_to_change()
+            return msgspec.structs.asdict(self._repair.rollback())
+
+    def rebuild(self) -> None:
+        """Learn the model anew from the precedents alone, and drop the older snapshots."""
+        with self.transaction():
+            pipeline = self._pipeline_to_change()
+            self._repair.cancel()
+            snapshots.drop(self.store, PREVIOUS)
+            pipeline.classifier = trial.blank(self.settings, [], pipeline.statements)
+            pipeline.forget_judgements()
+            for segment in replay.labelled(self.store, 0, pipeline.position, standing=True):
+                pipeline.monitor.observe(segment.changes, pipeline.classifier.contexts)
+                pipeline.monitor.settle()
+                pipeline.regime = int(segment.classify(pipeline.classifier).regimes[-1])
+            self._keeper.save()
+
+    def maintain(self) -> None:
+        """Reload the rules, expire old records and move retraining on. Call it every second."""
+        self._rules.refresh()
+        self._apply_rules()
+        idle = self.store.connection.total_changes == self._changes
+        with self.transaction():
+            self._pipeline_to_change()
+            if self._live:
+                self._repair.advance()
+            self._expire()
+        self._changes = self.store.connection.total_changes
+        if idle:
+            self.store.shrink_log()
+
+    def close(self) -> None:
+        try:
+            self._repair.stop()
+            if not self._read_only:
+                self._keeper.save_if_due(closing=True)
+        finally:
+            self._keeper.discard()
+            self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _pipeline_to_change(self) -> Pipeline:
+        self._played = True
+        return self._keeper.pipeline
+
+    def _apply_rules(self) -> None:
+        """Put off until a message needs them, so that a command without --rules keeps them."""
+        statements = self._rules.statements
+        if statements != self._keeper.pipeline.statements and not self._read_only:
+            with self.transaction():
+                self._pipeline_to_change().set_rules(statements)
+                self._keeper.save()
+        self._rules_in_force = statements
+
+    def _expire(self) -> None:
+        self._expiry.run()
+        if self._expiry.swept > self.settings.retention.decisions // 2 + 1_000_000:
+            self._journal, self._expiry.swept = None, 0  # its filter still holds the expired ids
+
+    def _messages(self, records: Iterable[Record]) -> list[Message]:
+        messages = []
+        for record in frames.to_records(records) if frames.is_frame(records) else records:
+            if isinstance(message := self.parser.message(record), Rejected):
+                raise InputError(message.reason)
+            messages.append(message)
+        return messages

@@ -1,0 +1,63 @@
+import doctest
+
+import pandas as pd
+import pytest
+
+from metasift import Sifter
+from metasift.engine import sifter as module
+from metasift.errors import InputError, SettingsError
+from tests.streams import tickets, unlabelled
+
+
+def test_the_example_in_the_docstring():
+    assert doctest.testmod(module) == (0, 1)
+
+
+def test_a_frame_gets_a_frame_with_the_decisions_of_its_rows():
+    records = tickets(40)
+    records[30] = unlabelled(records[30])
+    frame = pd.DataFrame(records, index=range(100, 140))
+    with Sifter() as one, Sifter() as other:
+        decisions, expected = one.sift(frame), other.sift(records)
+        assert one.sift(frame[:0]).empty
+    assert decisions.index.equals(frame.index)
+    assert decisions["confidence"].tolist() == [decision.confidence for decision in expected]
+
+
+def test_predict_and_nearest_store_nothing():
+    with Sifter() as sifter:
+        sifter.sift(tickets(100))
+        (belief,) = sifter.predict([{"text": "server down"}])
+        assert max(belief, key=belief.get) == "outage"
+        assert sum(belief.values()) == pytest.approx(1, abs=1e-4)
+        assert {case["label"] for case in sifter.nearest({"text": "server down"}, 3)} == {"outage"}
+        assert sifter.status()["decisions"] == 100
+
+
+def test_mistakes_in_a_call_are_named():
+    with pytest.raises(SettingsError, match="did you mean min_confidence"):
+        Sifter(min_confidnce=0.5)
+    with Sifter() as sifter, pytest.raises(InputError, match="must be an object, not text"):
+        sifter.sift("just text")
+
+
+def test_rules_reload_and_wrong_ones_leave_the_old_in_force(tmp_path):
+    rules = tmp_path / "desk.rules"
+    rules.write_text('IF text CONTAINS "refund" THEN billing 0.9')
+
+    def after_writing(text, message):
+        rules.write_text(text)
+        sifter.maintain()
+        sifter.maintain()
+        return sifter.sift({"text": message})
+
+    with Sifter(rules=rules) as sifter:
+        assert sifter.sift({"text": "a refund"}).label == "billing"
+        added = after_writing(
+            rules.read_text() + '\nIF text CONTAINS "down" THEN outage 0.9', "down"
+        )
+        assert added.label == "outage"
+        assert after_writing("IF THEN", "down").label == "outage"
+        assert "line 1" in sifter.status()["rules_problem"]
+    with pytest.raises(InputError, match="line 1"):
+        Sifter(rules=rules)

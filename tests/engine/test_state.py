@@ -1,0 +1,135 @@
+import hashlib
+import random
+import shutil
+import sqlite3
+import stat
+
+import pytest
+
+from metasift import Decision, Sifter
+from metasift.errors import NotFoundError, StoreError
+from metasift.storage import ids
+from metasift.storage.store import Store
+from tests.streams import tickets, unlabelled, with_late_labels
+
+OPTIONS = {"capacity": ["billing=20/100s"], "review_budget": 0.1, "min_confidence": 0.7}
+
+
+@pytest.fixture(scope="module")
+def events():
+    """Late, corrected and retracted labels, made-up ids, and a drop that starts a retraining."""
+    records = tickets(900, noise=0.05) + tickets(700, seed=1, noise=0.6, prefix="n")
+    timed = [record | {"ts": second} for second, record in enumerate(records)]
+    stream, rng = with_late_labels(timed), random.Random(0)
+    for label in ["outage", None, "new"] * 10:
+        stream.insert(rng.randrange(len(stream)), {"id": f"m{rng.randrange(900)}", "label": label})
+        stream.insert(rng.randrange(len(stream)), {"text": "no id", "ts": 0})
+    return stream
+
+
+@pytest.fixture(scope="module")
+def unbroken(events):
+    with Sifter(**OPTIONS) as sifter:
+        outcomes = sifter.sift(events)
+        assert sifter.status()["retrainings"]
+        return outcomes
+
+
+def test_batch_boundaries_do_not_matter(events, unbroken):
+    rng, outcomes = random.Random(1), []
+    with Sifter(**OPTIONS) as sifter:
+        while len(outcomes) < len(events):
+            outcomes += sifter.sift(events[len(outcomes) :][: rng.choice([1, 2, 7, 300])])
+    assert outcomes == unbroken
+
+
+@pytest.mark.parametrize("crash", [False, True])
+def test_a_restart_carries_on_with_the_same_decisions(tmp_path, events, unbroken, crash):
+    outcomes = []
+    for number, start in enumerate(range(0, len(events), 430)):
+        here, following = tmp_path / str(number), tmp_path / str(number + 1)
+        with Sifter(here, **OPTIONS) as sifter:
+            outcomes += sifter.sift(events[start : start + 430])
+            if crash:
+                shutil.copytree(here, following)
+        if not crash:
+            here.rename(following)
+    assert outcomes == unbroken
+
+
+def test_a_failed_transaction_takes_the_model_back(tmp_path, events, unbroken):
+    with Sifter(tmp_path, **OPTIONS) as sifter:
+        outcomes = sifter.sift(events[:500])
+        with pytest.raises(ZeroDivisionError), sifter.transaction():
+            sifter.sift(tickets(300, prefix="lost", relabel={"billing": "outage"}))
+            raise ZeroDivisionError
+        assert outcomes + sifter.sift(events[500:]) == unbroken
+        with pytest.raises(NotFoundError):
+            sifter.explain("lost0")
+
+
+def test_ids_are_found_in_every_era(tmp_path, monkeypatch):
+    monkeypatch.setattr(ids, "ERA_BITS", 4)
+    messages = list(map(unlabelled, tickets(200)))
+    with Sifter(tmp_path) as sifter:
+        decisions = sifter.sift(messages)
+    with Sifter(tmp_path) as sifter:
+        sifter.sift(tickets(20, prefix="t"))
+        assert sifter.sift(messages) == decisions
+
+
+def test_ids_with_one_checksum_stay_apart():
+    assert ids.hashes(["plumless"]) == ids.hashes(["buckeroo"])
+    with Sifter() as sifter:
+        sifter.sift({"id": "plumless", "text": "a"})
+        assert isinstance(sifter.sift({"id": "buckeroo", "text": "b"}), Decision)
+        assert sifter.explain("plumless")["message"]["text"] == "a"
+
+
+def test_a_second_writer_is_refused_but_a_reader_is_not(tmp_path):
+    with Sifter(tmp_path) as sifter:
+        sifter.sift(tickets(30))
+        with pytest.raises(StoreError, match="in use by another metasift process"):
+            Sifter(tmp_path)
+        with Sifter(tmp_path, read_only=True) as reader:
+            assert reader.explain("m29") == sifter.explain("m29")
+
+
+def test_the_store_is_private(tmp_path):
+    with Sifter(tmp_path / "s") as sifter:
+        sifter.sift(tickets(3))
+        paths = [tmp_path / "s", *(tmp_path / "s").iterdir()]
+        assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in paths} == {0}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "PRAGMA user_version = 999",
+        "INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('metasift', '999_future')",
+    ],
+)
+def test_a_newer_store_is_refused_untouched(tmp_path, change):
+    Sifter(tmp_path).close()
+    file = tmp_path / "metasift.db"
+    connection = sqlite3.connect(file, isolation_level=None)
+    connection.execute(change)
+    connection.close()
+    before = hashlib.sha256(file.read_bytes()).digest()
+    with pytest.raises(StoreError, match="newer release"):
+        Sifter(tmp_path)
+    assert hashlib.sha256(file.read_bytes()).digest() == before
+
+
+def test_a_slow_reader_blocks_nothing_and_the_log_shrinks_after_it(tmp_path):
+    log = tmp_path / "metasift.db-wal"
+    with Sifter(tmp_path) as sifter, Store.reader(tmp_path) as reader:
+        with reader.transaction():
+            assert reader.execute("SELECT count(*) FROM decisions").fetchone() == (0,)
+            for _ in range(20):
+                sifter.sift([{"text": "long " * 2000}] * 20)
+                sifter.maintain()
+                sifter.maintain()
+            assert log.stat().st_size > 4_000_000
+        sifter.maintain()
+        assert log.stat().st_size == 0

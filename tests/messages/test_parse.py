@@ -1,0 +1,113 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from metasift.config.load import load_settings
+from metasift.messages.parse import Parser, as_record, parse_time
+from metasift.messages.types import Feedback, Message, Rejected
+
+
+def parser(**overrides):
+    return Parser(load_settings(overrides=overrides, environment={}))
+
+
+@pytest.mark.parametrize(
+    ("record", "event"),
+    [
+        ({"id": 7, "text": "a"}, Message("7", "a")),
+        ({"id": 7.0, "label": 1}, Feedback("7", "1")),
+        ({"id": "007", "label": " billing ", "ts": 5}, Feedback("007", "billing")),
+        ({"id": "a", "label": None}, Feedback("a", None)),
+        ({"id": "a", "text": "x", "label": None}, Message("a", "x")),
+        ({"text": "x", "label": True}, Message("", "x", label="true")),
+        ({"text": ["a", 2], "n": 1, "label": "y"}, Message("", "a\n2", {"n": 1}, label="y")),
+        ({"a": {"b": {"c": 1}}, "d": []}, Message("", "", {"a.b.c": 1})),
+        ({"a": [{"b": 1}, {"b": 2}], "c": ["x"]}, Message("", "", {"a.b": [1, 2], "c": ["x"]})),
+        ({"a": None, "b": float("nan"), "c": "", "d": pd.NA, "ts": pd.NaT}, Message("")),
+        ({"a": np.int8(3), "b": np.bool_(True)}, Message("", "", {"a": 3, "b": True})),
+        ({"a": 10**30}, Message("", "", {"a": str(10**30)})),
+        ({"text": "cut \ud83d"}, Message("", "cut ?")),
+    ],
+)
+def test_records(record, event):
+    assert parser().event(record) == event
+
+
+@pytest.mark.parametrize(
+    ("record", "reason"),
+    [
+        ([1], "must be an object, not an array"),
+        ({"label": "x"}, "needs the id"),
+        ({"id": "a", "label": " "}, "null retracts"),
+        ({"id": ["a"], "text": "x"}, "id must be text or a number"),
+        ({"id": "a", "label": ["x", "y"]}, "label must be text or a number"),
+        ({"id": "a" * 1001}, "limits.name_length"),
+        ({f"f{i}": 1 for i in range(2001)}, "limits.fields"),
+        (json.loads('{"a":' * 40 + "1" + "}" * 40), "limits.nesting"),
+    ],
+)
+def test_bad_records_name_their_fault(record, reason):
+    event = parser().event(record, "here")
+    assert reason in event.reason
+    assert (event.origin, json.loads(event.raw)) == ("here", record)
+
+
+def test_mapped_fields_reach_into_objects_and_plain_feedback_still_works():
+    fields = {"id": "ticket.key", "text": ["title", "body"], "label": "queue", "ignore": ["secret"]}
+    mapped = parser(fields=fields)
+    record = {"ticket": {"key": 4, "tier": 1}, "title": "a", "body": "b", "queue": "q", "secret": 1}
+    assert mapped.event(record) == Message("4", "a\n\nb", {"ticket.tier": 1}, label="q")
+    assert record["ticket"] == {"key": 4, "tier": 1}
+    assert mapped.event({"ticket": {"key": 4}, "queue": "q"}) == Feedback("4", "q")
+    assert mapped.event({"id": 4, "label": "q"}) == Feedback("4", "q")
+
+
+def test_a_sender_cannot_train_even_through_a_dead_letter():
+    assert parser().message({"id": "a", "label": "x"}) == Message("a")
+    assert b"label" not in parser().message({"id": [], "text": "a", "label": "x"}).raw
+
+
+def test_a_bad_line_leaves_its_neighbours_alone():
+    data = b'\xef\xbb\xbf{"id":1,"x":NaN}\r\n\n\xff\xfe\n{"id":\n' + b"[" * 100_000 + b'\n{"id":2}'
+    first, *bad, last = parser().lines(data, "f")
+    assert (first, last) == (Message("1"), Message("2"))
+    assert [(r.origin, r.reason[:9]) for r in bad] == [
+        ("f:3", "not UTF-8"),
+        ("f:4", "not JSON:"),
+        ("f:5", "the recor"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "2024-03-01T12:00:00Z",
+        "2024-03-01 13:00:00+01:00",
+        " 2024-03-01t12:00:00z",
+        "Fri, 01 Mar 2024 07:00:00 -0500",
+        1709294400,
+        "1709294400",
+        "1709294400000",
+        1709294400000000,
+        pd.Timestamp("2024-03-01 12:00"),
+    ],
+)
+def test_spellings_of_one_time(value):
+    assert parse_time(value) == 1709294400
+
+
+scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5)
+keys = st.sampled_from(["id", "text", "ts", "label", "a", "é"])
+values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(keys, inner))
+
+
+@given(st.dictionaries(keys, values))
+def test_any_record_parses_and_a_message_round_trips(record):
+    event = parser().event(record)
+    assert isinstance(event, Message | Feedback | Rejected)
+    if isinstance(event, Message):
+        assert parser().event(as_record(event)) == event
