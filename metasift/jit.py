@@ -1,9 +1,11 @@
 """The one way metasift compiles its hot loops."""
 
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.extending import intrinsic, register_jitable
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -12,3 +14,35 @@ R = TypeVar("R")
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, cache on disk, and let other threads run meanwhile."""
     return cast(Callable[P, R], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inner(function: Callable[P, R]) -> Callable[P, R]:
+    """A part of other kernels that allocates nothing and returns no array.
+
+    It counts no references and has no Python wrapper, so it is quicker to call and to compile.
+    Called from Python, it runs as plain Python.
+    """
+    return cast(Callable[P, R], register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+def lean_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A `kernel` that allocates nothing and returns no array, and so counts no references."""
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+    return cast(Callable[P, R], compiler(function))
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        shape = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        call = builder.module.declare_intrinsic("llvm.prefetch", [pointer], shape)
+        builder.call(call, [address, flag(0), flag(3), flag(1)])
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.intp), generate
+
+
+# In a kernel, `prefetch(array, index)` starts loading that element into the processor's cache.
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)

@@ -20,7 +20,7 @@ class Attributes(NamedTuple):
     """One entry for each attribute of each message; a list has one for each distinct item."""
 
     starts: NDArray[np.int64]  # row `i` has entries starts[i] to starts[i + 1]
-    names: NDArray[np.uint64]  # `hash_texts` of the name
+    names: NDArray[np.uint64]  # `hash_texts` of the case-folded name
     values: NDArray[np.uint64]  # a hash of the value alone
     numbers: NDArray[np.float64]  # the value if it is a number, else NaN
 
@@ -61,6 +61,6 @@ def read_attributes(rows: Sequence[dict[str, Value]]) -> Attributes:
     else:
         texts = list(map(spelling, values))
         numbers = np.fromiter(map(magnitude, values), np.float64, len(values))
-    hashes = hash_texts([*names, *map(normalize, texts)])
+    hashes = hash_texts([*map(str.casefold, names), *map(normalize, texts)])
     starts = np.fromiter(accumulate(counts, initial=0), np.int64, len(rows) + 1)
     return Attributes(starts, hashes[: len(names)], hashes[len(names) :], numbers)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import kernel
+from metasift.jit import inner, lean_kernel
 from metasift.messages.attributes import Attributes, read_attributes
 from metasift.messages.hashing import GOLDEN, HALF, hash_spans, mix
 from metasift.messages.types import Message
@@ -44,7 +44,7 @@ class Features(NamedTuple):
     attributes: Attributes
 
 
-@kernel
+@inner
 def put(out: Features, at: int, value: np.uint64, kind: int, origin: int) -> int:
     out.tokens[np.uint64(at)] = ((value + np.uint64(kind)) * GOLDEN) >> HALF
     out.kinds[np.uint64(at)] = kind
@@ -52,7 +52,7 @@ def put(out: Features, at: int, value: np.uint64, kind: int, origin: int) -> int
     return at + 1
 
 
-@kernel
+@inner
 def attribute_tokens(out: Features, at: int, row: int) -> int:
     """name=value for each entry; for a number, also its size to within 2x and to within 19%."""
     starts, names, values, numbers = out.attributes
@@ -70,7 +70,7 @@ def attribute_tokens(out: Features, at: int, row: int) -> int:
     return at
 
 
-@kernel
+@inner
 def word_tokens(out: Features, at: int, row: int) -> int:
     """The text's length, its words, its first words once more, and pairs of neighbours."""
     hashes, first = out.words.hashes, out.words.starts[row]
@@ -85,7 +85,7 @@ def word_tokens(out: Features, at: int, row: int) -> int:
     return at
 
 
-@kernel
+@inner
 def gram_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) -> int:
     """Every four characters of " word ", with all digits alike."""
     words, first = out.words, out.words.starts[row]
@@ -103,7 +103,7 @@ def gram_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) ->
     return at
 
 
-@kernel
+@inner
 def drop_repeats(out: Features, begin: int, end: int, seen: NDArray[np.int64]) -> int:
     """Keep the first of each token. `seen` is a hash set whose entries carry their row's start."""
     at = begin
@@ -121,7 +121,7 @@ def drop_repeats(out: Features, begin: int, end: int, seen: NDArray[np.int64]) -
     return at
 
 
-@kernel
+@lean_kernel
 def tokenize(out: Features, traits: NDArray[np.uint32], seen: NDArray[np.int64]) -> None:
     for row in range(len(out.starts) - 1):
         begin = attribute_tokens(out, out.starts[row], row)

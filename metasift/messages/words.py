@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import kernel
+from metasift.jit import inner, lean_kernel
 from metasift.messages.hashing import GOLDEN, code_points, mix
 
 # A character's traits: its folded code point in the low bits, then flags, then its role.
@@ -61,12 +61,12 @@ def character_traits() -> NDArray[np.uint32]:
     return traits.astype(np.uint32)
 
 
-@kernel
+@inner
 def traits_of(code: int, traits: NDArray[np.uint32]) -> int:
     return int(traits[np.uint32(code)]) if code < LISTED else int(code) | ALONE << ROLE
 
 
-@kernel
+@lean_kernel
 def scan(words: Words, traits: NDArray[np.uint32]) -> int:
     """Fill in the words of `words.codes`: runs of letters, or single signs, with their marks."""
     codes, count = words.codes, 0
