@@ -1,0 +1,167 @@
+"""Records and log lines as sites have them, turned into visits. Nothing raises on bad input."""
+
+import functools
+import json
+import re
+from typing import Any
+
+from metasift.config.settings import Settings
+from metasift.errors import InputError
+from metasift.links.access_log import iso_time, request_record
+from metasift.links.context import AGENT_LENGTH, ROBOT, daytime_of, device_of, source_of, value_of
+from metasift.links.layout import Layout, layout_of
+from metasift.links.sessions import Session, Sessions
+from metasift.links.urls import is_asset, page_of, redacted
+from metasift.links.visit import LeftOut, Visit
+from metasift.messages.times import parse_time
+from metasift.messages.types import Rejected, Value
+from metasift.messages.values import flatten, to_name
+
+SCALARS = {str, int, float, bool, type(None)}
+REQUEST_LINE = re.compile(r"([A-Z]{3,8}) (\S.*?)(?: +HTTP/[\d.]+)?\s*", re.S)
+STATUSES: dict[object, int] = {form: n for n in range(100, 600) for form in (n, str(n))}
+KEPT_FIELDS = 32
+CACHED_LENGTH = 1000
+
+Record = dict[Any, Any]
+
+
+class VisitParser:
+    """Give it records in order of time: it splits sessions where the site has not.
+
+    A request in a server's log may be for an asset, fail, or come from a robot. A record that
+    names its session and has no HTTP status is a visit that the site vouches for.
+    """
+
+    def __init__(self, settings: Settings, session_prefix: str = "", *, reloads: bool = False):
+        self._settings, self._reloads = settings, reloads
+        self._longest = settings.limits.name_length
+        self._keep_query = keep_query = settings.links.keep_query
+        self._sessions = Sessions(settings.links, session_prefix)
+        self._layout = functools.lru_cache(64)(functools.partial(layout_of, settings=settings))
+        self._value = functools.lru_cache(16_384, typed=True)(
+            functools.partial(value_of, keep_query=keep_query, longest=self._longest)
+        )
+
+    def parse(self, record: Any, origin: str = "") -> Visit | LeftOut | Rejected:
+        """`record` is a decoded JSON value, a line of an access log, or a Rejected."""
+        try:
+            if type(record) is dict:
+                return self._visit(record)
+            if type(record) is str:
+                return self._visit(request_record(record))
+            if type(record) is Rejected:
+                return Rejected(record.reason, redacted(record.raw), record.origin or origin)
+            raise InputError("a visit must be an object or a line of an access log")
+        except InputError as error:
+            return Rejected(str(error), _outline(record), origin)
+
+    def _visit(self, record: Record) -> Visit | LeftOut:
+        if not SCALARS.issuperset(map(type, record.values())):
+            record = self._flat(record)
+        if len(record) > (most := self._settings.limits.fields):
+            raise InputError(f"the record has more than {most} fields (limits.fields)")
+        layout = self._layout(tuple(record))
+        get = record.get
+        target, name = self._name(get(layout.page), "page"), self._name(get(layout.session), "session")
+        if not target:
+            raise InputError("a visit needs a 'page'; name another field with --page-field")
+        status = STATUSES.get(get(layout.status))
+        is_request = status is not None or (not name and layout.client is not None)
+        method = str(get(layout.method) or "GET")
+        if is_request and (line := REQUEST_LINE.fullmatch(target)):
+            method, target = line.groups()
+        page = page_of(target, self._keep_query) if "/" in target or "?" in target else target
+
+        agent = str(get(layout.agent) or "")[:AGENT_LENGTH]
+        device = device_of(agent) if len(agent) > 1 else None
+        if device == ROBOT:
+            return "robot"
+        session = None if name else self._latest_session(record, layout, agent)
+        if is_request and (reason := _fault(page, method, status, session)):
+            return reason
+
+        fields = self._context(record, layout.request_context if is_request else layout.context)
+        ts = self._time(get(layout.ts), layout, fields)
+        if device:
+            fields.setdefault("device", device)
+        if session:
+            self._sessions.advance(session, ts)
+            if session.page == page and is_request and not self._reloads:
+                return "reload"
+            name, session.page = session.name, page
+        if layout.referrer:
+            # Later pages are referred by the site itself, which the session's path already tells.
+            session = session or self._sessions.latest(name)
+            session.source = session.source or source_of(self._text(get(layout.referrer)))
+            fields["referrer"] = session.source
+        return Visit(name, page, fields, ts, self._name(record["id"], "id") if "id" in record else "")
+
+    def _flat(self, record: Record) -> Record:
+        """Nested names are joined with dots, and a list stands for its first item."""
+        flat: dict[str, Value] = {}
+        for name, value in record.items():
+            flatten(name, value, flat, self._settings.limits.nesting)
+        return {name: v[0] if isinstance(v, list) else v for name, v in flat.items()}
+
+    def _name(self, value: Any, what: str) -> str:
+        if type(value) is str and value.isascii() and len(value) <= self._longest:
+            return value.strip()
+        if what == "page" and type(value) is str and len(value) > self._longest:
+            value = page_of(value.partition("?")[0])  # most long addresses are mostly query
+        return "" if value is None else to_name(value, what, self._longest).strip()
+
+    def _text(self, value: Any) -> str:
+        return to_name(str(value or "")[: self._longest], "value", self._longest)
+
+    def _latest_session(self, record: Record, layout: Layout, agent: str) -> Session:
+        visitor = self._text(record.get(layout.visitor))
+        if visitor not in ("", "-"):
+            return self._sessions.latest(visitor)
+        if client := self._text(record.get(layout.client)):
+            return self._sessions.latest(f"{client} {agent!a}")
+        raise InputError(
+            "a visit needs a 'session', a 'visitor' or a client's address; "
+            "name another field with --session-field"
+        )
+
+    def _context(self, record: Record, names: tuple[str, ...]) -> dict[str, str]:
+        fields = {}
+        for name in names[:KEPT_FIELDS]:
+            value = record[name]
+            if type(value) is str and len(value) > CACHED_LENGTH:
+                value = value[:CACHED_LENGTH]
+            if text := self._value(value):
+                fields[name] = text
+        return fields
+
+    def _time(self, written: Any, layout: Layout, fields: dict[str, str]) -> float | None:
+        """The visit's time. Adds the time of day to `fields`, or else a word such as "evening"."""
+        if type(written) is str and "/" in written:
+            written = iso_time(written)
+        if (ts := parse_time(written)) is not None:
+            if daytime := daytime_of(written, ts):
+                fields.setdefault("daytime", daytime)
+        elif layout.ts and (text := self._text(written)).isalpha():
+            fields[layout.ts] = text
+        return ts
+
+
+def _fault(page: str, method: str, status: int | None, session: Session | None) -> LeftOut | None:
+    """Why a request is no visit."""
+    if session and page == "/robots.txt":
+        session.is_robot = True
+    if session and session.is_robot:
+        return "robot"
+    if is_asset(page):
+        return "asset"
+    if status is not None and not 200 <= status < 300 and status != 304:
+        return "redirect" if 300 <= status < 400 else "error"
+    return None if method.upper() == "GET" else "not a GET"
+
+
+def _outline(record: Any) -> bytes:
+    """What is kept of a refused record: the names of its fields, or its redacted text."""
+    if isinstance(record, dict):
+        return json.dumps(dict.fromkeys(record, "...")).encode()[:2000]
+    return redacted(record.encode(errors="replace")) if isinstance(record, str) else b""
