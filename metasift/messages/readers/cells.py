@@ -12,8 +12,8 @@ from metasift.messages.types import Scalar
 WORDS: dict[str, Scalar] = {"true": True, "false": False, "nan": math.nan, "inf": math.inf}
 CURRENCIES = "$€£¥ \xa0"
 # A leading zero or plus marks a code or a telephone number, which stays text.
-INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,17})", re.ASCII)
-NUMBER = r"-?(?:0|[1-9]\d{{0,17}}|[1-9]\d{{0,2}}(?:[{group}\xa0\u202f]\d{{3}}){{1,2}})"
+INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,18})", re.ASCII)
+NUMBER = r"-?(?:0|[1-9]\d{{0,18}}|[1-9]\d{{0,2}}(?:[{group}\xa0\u202f]\d{{3}}){{1,2}})"
 DECIMALS = {
     mark: re.compile(NUMBER.format(group=group) + rf"(?:[{mark}]\d+)?(?:[eE][+-]?\d+)?", re.ASCII)
     for mark, group in (".,", ",.")

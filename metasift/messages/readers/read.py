@@ -40,15 +40,9 @@ def read_events(
     progress: Progress | None = None,
 ) -> Iterator[list[Event]]:
     """`progress` is told of each count of bytes read; `paths.size_of` gives their sum."""
-    label = to_label(reading.label, settings.limits.name_length)
     readers = Readers(settings, reading)
     batches = (b for found in sources(path, reading, progress) for b in readers.events(*found))
-    for batch in _joined(batches, path):
-        if label:
-            for event in batch:
-                if isinstance(event, Message):
-                    event.label = label
-        yield batch
+    return _joined(batches, path)
 
 
 def read_records(
@@ -72,6 +66,14 @@ class Readers:
         self._mail = MailReader(settings)
 
     def events(self, source: Source, format_: Format) -> Iterator[list[Event]]:
+        label = to_label(self._reading.label, self._settings.limits.name_length)
+        for batch in self._events(source, format_):
+            for event in batch if label else ():
+                if isinstance(event, Message):
+                    event.label = label
+            yield batch
+
+    def _events(self, source: Source, format_: Format) -> Iterator[list[Event]]:
         parser = self._parser
         if format_ in ("jsonl", "json") and source.is_file:
             check_json_fields(source, self._settings)

@@ -1,0 +1,91 @@
+"""Precedents out of a store and into one, as JSON lines or CSV."""
+
+import csv
+import hashlib
+import io
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import msgspec
+from msgspec.structs import replace
+
+from metasift.config.fields import Fields
+from metasift.config.limits import Limits
+from metasift.config.reading import Reading
+from metasift.config.settings import Settings
+from metasift.errors import InputError
+from metasift.messages import exchange
+from metasift.messages.readers.paths import sources
+from metasift.messages.readers.read import Readers
+from metasift.messages.types import Event, Message, Precedent, Rejected
+from metasift.storage.entries import decode_attributes
+from metasift.storage.store import Store
+
+Write: TypeAlias = Callable[[bytes], object]
+
+PRECEDENTS = "SELECT id, text, attributes, ts, label FROM precedents ORDER BY label_seq"
+ATTRIBUTES = "SELECT DISTINCT key FROM precedents, json_each(attributes) ORDER BY key LIMIT ?"
+
+
+def export_json(store: Store, write: Write) -> int:
+    """Returns how many were written. They are in the order in which they were labelled."""
+    count = 0
+    for message in _precedents(store):
+        write(msgspec.json.encode(exchange.to_record(message)) + b"\n")
+        count += 1
+    return count
+
+
+def export_csv(store: Store, write: Write, limits: Limits) -> int:
+    count = 0
+    with store.transaction():
+        keys = store.execute(ATTRIBUTES, (limits.fields + 1,))
+        names = [*exchange.SPECIAL, *(exchange.column_name(key) for (key,) in keys)]
+        if len(names) > len(exchange.SPECIAL) + limits.fields:
+            raise InputError(
+                f"there are over {limits.fields} attributes; export JSON lines instead"
+            )
+        # Without the byte-order mark, Excel takes UTF-8 for the local code page.
+        write(_csv_line(list(map(exchange.to_header, names))).encode("utf-8-sig"))
+        for message in _precedents(store):
+            record = exchange.to_record(message)
+            cells = [exchange.to_cell(record.get(n), n not in exchange.SPECIAL) for n in names]
+            write(_csv_line(cells).encode())
+            count += 1
+    return count
+
+
+def read_precedents(path: str, settings: Settings, reading: Reading) -> Iterator[list[Event]]:
+    """The labelled messages of any file, as precedents. Feedback and bad records pass through."""
+    for source, format_ in sources(path, reading):
+        is_export = exchange.EXPORTED.match(source.head)
+        readers = Readers(replace(settings, fields=Fields()) if is_export else settings, reading)
+        for batch in readers.events(source, format_):
+            yield [
+                _precedent(exchange.restored(event, format_ in ("csv", "tsv")), source.name)
+                if isinstance(event, Message)
+                else event
+                for event in batch
+            ]
+
+
+def _precedent(message: Message, origin: str) -> Precedent | Rejected:
+    if message.label is None:
+        raw = msgspec.json.encode(exchange.to_record(message))
+        return Rejected("a precedent needs a label; --label-field names its field", raw, origin)
+    if not message.id:  # by content, so that importing a file twice changes nothing
+        content = msgspec.json.encode((message.text, message.attributes), order="sorted")
+        message.id = f"import-{hashlib.sha256(content).hexdigest()[:20]}"
+    return Precedent(message)
+
+
+def _precedents(store: Store) -> Iterator[Message]:
+    with store.errors():
+        for id_, text, attributes, ts, label in store.execute(PRECEDENTS):
+            yield Message(id_, text, decode_attributes(attributes), ts, label)
+
+
+def _csv_line(cells: list[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue()
