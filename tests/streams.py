@@ -3,11 +3,11 @@
 import random
 
 TOPICS = {
-    "billing": ["invoice", "refund", "charge", "card", "payment", "receipt", "price", "overcharged"],
-    "outage": ["server", "down", "timeout", "error", "crash", "unreachable", "latency", "offline"],
-    "account": ["password", "login", "locked", "email", "profile", "reset", "username", "signup"],
+    "billing": "invoice refund charge card payment receipt price overcharged",
+    "outage": "server down timeout error crash unreachable latency offline",
+    "account": "password login locked email profile reset username signup",
 }
-FILLER = ["please", "hello", "the", "my", "is", "today", "again", "help", "we", "it", "not", "our", "thanks", "urgent", "since", "team"]
+FILLER = "please hello the my is today again help we it not our thanks urgent since team"
 
 
 def tickets(count, seed=0, noise=0.0, prefix="m", relabel=None):
@@ -16,7 +16,7 @@ def tickets(count, seed=0, noise=0.0, prefix="m", relabel=None):
     records = []
     for number in range(count):
         topic = rng.choice(list(TOPICS))
-        words = rng.sample(TOPICS[topic], 2) + rng.sample(FILLER, 5)
+        words = rng.sample(TOPICS[topic].split(), 2) + rng.sample(FILLER.split(), 5)
         rng.shuffle(words)
         label = rng.choice(list(TOPICS)) if rng.random() < noise else topic
         record = {"id": f"{prefix}{number}", "text": " ".join(words)}

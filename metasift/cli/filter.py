@@ -8,12 +8,11 @@ import click
 import msgspec
 
 from metasift.cli._reading import MESSAGES, with_reading
+from metasift.cli._terminal import Complaints
 from metasift.cli.options import DECIDING, FIELDS, with_settings
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
-from metasift.messages.types import Decision, Outcome, Rejected
-
-SHOWN = 20  # bad records named on standard error; the store has them all
+from metasift.messages.types import Decision, Rejected
 
 
 @click.command("filter")
@@ -32,7 +31,7 @@ def command(files: Sequence[str], settings: Settings, reading: Reading) -> None:
     gc.freeze()
     gc.set_threshold(100_000)  # batches hold many small objects and no cycles
     encode = msgspec.json.Encoder().encode_lines
-    events = rejected = 0
+    events, complaints = 0, Complaints()
     with Sifter(settings.state, settings) as sifter:
         for file in files or ["-"]:
             for batch in read_events(file, settings, reading):
@@ -41,19 +40,12 @@ def command(files: Sequence[str], settings: Settings, reading: Reading) -> None:
                 sys.stdout.buffer.write(encode(decisions))
                 sys.stdout.buffer.flush()
                 events += len(batch)
-                if len(decisions) < len(outcomes):
-                    rejected = _complain(outcomes, rejected)
-    if rejected:
+                for bad in (outcome for outcome in outcomes if type(outcome) is Rejected):
+                    complaints.add(bad.origin, bad.reason)
+    if rejected := complaints.count:
         summary = (
             f"{rejected:,} of {events:,} records were refused; see `metasift dead-letters list`"
         )
         if rejected == events:
             raise click.ClickException(summary)
         click.echo(summary, err=True)
-
-
-def _complain(outcomes: Sequence[Outcome], count: int) -> int:
-    for outcome in outcomes:
-        if type(outcome) is Rejected and (count := count + 1) <= SHOWN:
-            click.echo(f"{outcome.origin}: {outcome.reason}", err=True)
-    return count

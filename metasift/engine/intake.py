@@ -69,7 +69,7 @@ class Intake:
             entry = self._admit(message, self._segment.entries)
             self._change(entry, self._claim_waiting(message.id, label))
             return entry
-        if label is not None and _only_remarks(message, earlier.message):
+        if label is not None and only_remarks(message, earlier.message):
             return self._change(earlier, label)
         _require_same(message, earlier.message)
         entry = earlier
@@ -179,7 +179,7 @@ def _require_same(message: Message, stored: Message) -> None:
         raise ConflictError(f"the id {message.id!r} already names a different message")
 
 
-def _only_remarks(message: Message, stored: Message) -> bool:
+def only_remarks(message: Message, stored: Message) -> bool:
     """Whether this is feedback with extra fields, such as who gave it, rather than a message."""
     if message.text or not message.attributes:
         return False

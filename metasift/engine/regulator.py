@@ -16,8 +16,6 @@ from metasift.messages.types import DEFERRED, UNSURE, Decision
 from metasift.metanet.experts.candidates import CandidateLists
 from metasift.storage.entries import Entry
 
-NO_COSTS = np.zeros((0, 0))
-
 
 class Regulator:
     def __init__(self, settings: Settings, by_clock: bool) -> None:
@@ -28,7 +26,8 @@ class Regulator:
         self.candidates = CandidateLists(settings.coverage)
         self.routes: Counter[str] = Counter()
         self.flags = np.zeros(3, np.int64)  # decisions by their review flag
-        self._costs = NO_COSTS
+        self._costs = np.zeros((0, 0))
+        self._costed: Sequence[str] = []
 
     def decide(self, entries: Sequence[Entry], verdicts: Verdicts) -> None:
         """Give each entry its decision."""
@@ -65,7 +64,8 @@ class Regulator:
 
     def _cost_table(self, classes: Sequence[str]) -> NDArray[np.float64]:
         """[true, chosen]: a mistake costs 1 unless the settings say otherwise."""
-        if self._settings.costs and len(self._costs) != len(classes):
+        if self._settings.costs and self._costed != classes:
+            self._costed = list(classes)
             index = {name.casefold(): i for i, name in enumerate(classes)}
             self._costs = 1 - np.eye(len(classes))
             for true, mistakes in self._settings.costs.items():

@@ -213,18 +213,26 @@ class Sifter:
             self._pipeline_to_change()
             return msgspec.structs.asdict(self._repair.rollback())
 
-    def rebuild(self) -> None:
-        """Learn the model anew from the precedents alone, and drop the older snapshots."""
+    def rebuild(self, renamed: Mapping[str, str] | None = None) -> None:
+        """Learn the model anew from the precedents alone, and drop the older snapshots.
+
+        `renamed` tells of labels that have just been renamed in the store, from old to new.
+        """
         with self.transaction():
             pipeline = self._pipeline_to_change()
             self._repair.cancel()
             snapshots.drop(self.store, PREVIOUS)
+            for old, new in (renamed or {}).items():
+                pipeline.regulator.routes[new] += pipeline.regulator.routes.pop(old, 0)
+            regimes = pipeline.classifier.describe()["regimes"]
             pipeline.classifier = trial.blank(self.settings, [], pipeline.statements)
             pipeline.forget_judgements()
             for segment in replay.labelled(self.store, 0, pipeline.position, standing=True):
                 pipeline.monitor.observe(segment.changes, pipeline.classifier.contexts)
                 pipeline.monitor.settle()
                 pipeline.regime = int(segment.classify(pipeline.classifier).regimes[-1])
+            if len(pipeline.classifier.describe()["regimes"]) != len(regimes):
+                regime_names.clear(self.store)  # the numbers no longer mean what they did
             self._keeper.save()
 
     def maintain(self) -> None:

@@ -9,7 +9,7 @@ from tempfile import mkstemp
 
 from metasift.errors import InputError, StoreError
 from metasift.storage.migrations import refuse_newer
-from metasift.storage.store import FILE, Store, _claim
+from metasift.storage.store import FILE, Store, claim
 
 
 def back_up(folder: str | Path, target: Path) -> None:
@@ -28,7 +28,7 @@ def restore(backup: Path, folder: str | Path, replace: bool) -> None:
         raise StoreError(f"there is a store in {path.parent}; --replace overwrites it")
     with closing(sqlite3.connect(f"{backup.absolute().as_uri()}?mode=ro", uri=True)) as source:
         _check(source, backup)
-        with os.fdopen(_claim(path)), replacing(path) as draft:
+        with os.fdopen(claim(path)), replacing(path) as draft:
             _copy(source, draft, backup)
             for suffix in "-wal", "-shm":  # left over, they would be applied to the new file
                 path.with_name(FILE + suffix).unlink(missing_ok=True)

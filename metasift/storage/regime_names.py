@@ -15,3 +15,7 @@ def save(store: Store, regime: int, name: str) -> None:
     store.execute("DELETE FROM regime_names WHERE regime = ?", (regime,))
     if name:
         store.execute("INSERT INTO regime_names VALUES (?, ?)", (regime, name))
+
+
+def clear(store: Store) -> None:
+    store.execute("DELETE FROM regime_names")

@@ -38,7 +38,7 @@ class Store:
                     raise StoreError(f"there is no store in {self.folder}; name one with --state")
                 refuse_newer(self._connect(f"{self.path.as_uri()}?mode=ro", resources), self.path)
             else:
-                resources.callback(os.close, _claim(self.path))
+                resources.callback(os.close, claim(self.path))
                 refuse_newer(self._connect(self.path.as_uri(), resources), self.path)
                 self.connection.executescript(WRITER_PRAGMAS)
             if not read_only:
@@ -131,7 +131,7 @@ class Store:
         self.close()
 
 
-def _claim(path: Path) -> int:
+def claim(path: Path) -> int:
     """Create the store, private to this user, and hold its lock until the descriptor closes."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

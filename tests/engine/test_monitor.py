@@ -11,7 +11,7 @@ from tests.streams import tickets, unlabelled
 
 
 def drops(error_at, count):
-    """The drops found when label `n`, from `tenant`, is wrong with the chance error_at(n, tenant)."""
+    """The drops found when label `n` is wrong with the chance error_at(n, tenant)."""
     rng, monitor, detector, found = random.Random(0), Monitor([]), DropDetector(), []
     for n in range(1, count):
         message = Message("", "", {"tenant": rng.choice("abcdefgh")})
