@@ -19,8 +19,14 @@ Records: TypeAlias = NDArray[Any]
 # One distinct message. `changes` counts the labels that contradict the one before them, and
 # `spared` marks a case that was labelled again since eviction last passed it.
 CASE = np.dtype(
-    [("fingerprint", "u8"), ("signature", "u8"), ("born", "i8"), ("repeats", "i4")]
-    + [("changes", "u2"), ("spared", "u2")]
+    [
+        ("fingerprint", "u8"),
+        ("signature", "u8"),
+        ("born", "i8"),
+        ("repeats", "i4"),
+        ("changes", "u2"),
+        ("spared", "u2"),
+    ]
 )
 # One label. `earlier` is the serial number of the same case's label before it, or 0.
 LABEL = np.dtype([("key", "i8"), ("earlier", "i8"), ("label", "i4"), ("regime", "i4")])
@@ -38,6 +44,7 @@ class Index(NamedTuple):
     lists: Records  # by the low bits of a term
     arena: NDArray[np.int32]  # the slots of all lists
     counts: NDArray[np.int64]  # HAND and so on
+    partial: NDArray[np.float32]  # a running query's score for each slot; otherwise zero
 
 
 def empty_index(capacity: int) -> Index:
@@ -50,6 +57,7 @@ def empty_index(capacity: int) -> Index:
         np.zeros(lists, POSTINGS),
         np.empty(LEAST_ARENA, np.int32),
         np.zeros(5, np.int64),
+        np.zeros(capacity, np.float32),
     )
 
 
@@ -133,6 +141,13 @@ def refiled(index: Index, room: int = 0) -> Index:
     index = index._replace(lists=np.zeros(len(index.lists), POSTINGS), arena=arena)
     file_all(index, slots[np.argsort(index.cases["born"][slots])])
     return index
+
+
+def spread(index: Index, count: int) -> list[int]:
+    """Up to `count` slots in use, evenly spaced."""
+    used = int(min(index.counts[BORN], len(index.cases)))
+    slots = np.arange(min(count, used)) * used // max(1, min(count, used))
+    return list(slots[index.sizes[slots] > 0].tolist())
 
 
 def index_state(index: Index) -> State:

@@ -20,20 +20,26 @@ class Search(NamedTuple):
     """Working space. Its sizes set the work of one retrieval."""
 
     touched: NDArray[np.int32]  # as long as the postings that may be read
-    partial: NDArray[np.float32]  # by slot; zero between retrievals
     order: NDArray[np.int32]  # the query's terms, rarest first
     slots: NDArray[np.int32]  # the shortlist, best first
     scores: NDArray[np.float32]
 
 
-def make_search(capacity: int, postings: int, shortlist: int) -> Search:
+def make_search(postings: int, shortlist: int) -> Search:
     return Search(
         np.empty(postings + 1, np.int32),
-        np.zeros(capacity, np.float32),
         np.empty(WIDTH, np.int32),
         np.empty(shortlist, np.int32),
         np.empty(shortlist, np.float32),
     )
+
+
+def shortlist(index: Index, query: Terms, row: int, postings: int, count: int) -> list[int]:
+    """The slots of up to `count` near cases; an identical one is always among them."""
+    search = make_search(postings, count)
+    slots = search.slots[: retrieve(index, query, row, search)].tolist()
+    same = identical(index, query, row)
+    return list(slots if same < 0 or same in slots else [same, *slots])
 
 
 @lean_kernel
@@ -48,8 +54,8 @@ def retrieve(index: Index, query: Terms, row: int, search: Search) -> int:
     found = 0
     for at in range(touched):
         slot = search.touched[at]
-        score = search.partial[slot] ** 2 / (index.sizes[slot] - FIRST_WORD)
-        search.partial[slot] = 0
+        score = index.partial[slot] ** 2 / (index.sizes[slot] - FIRST_WORD)
+        index.partial[slot] = 0
         if found < len(search.slots) or score > search.scores[found - 1]:
             found = admit(search.slots, search.scores, found, slot, score)
     top = math.log(index.counts[LIVE] + 1.5)
@@ -66,7 +72,7 @@ def retrieve(index: Index, query: Terms, row: int, search: Search) -> int:
 @inner
 def accumulate(index: Index, terms: NDArray[np.uint32], size: int, search: Search) -> int:
     """Add idf^2 to each case that shares a term; of a list cut short, the newest cases count."""
-    lists, order, partial = index.lists, search.order, search.partial
+    lists, order, partial = index.lists, search.order, index.partial
     for count in range(size - FIRST_WORD):
         rarity = list_of(lists, terms[FIRST_WORD + count])["size"]
         place = count
@@ -129,7 +135,7 @@ def overlap(
     return shared, whole
 
 
-@inner
+@lean_kernel
 def identical(index: Index, query: Terms, row: int) -> int:
     """The slot of the case with the same text and attributes, or -1."""
     postings = list_of(index.lists, query.terms[row, 0])

@@ -4,6 +4,7 @@ import math
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,12 +12,26 @@ import numpy as np
 from metasift.cbr.multiset import is_number, multiset_distance
 from metasift.config.precedents import Precedents
 
-# A case as it is compared: numbers, categories, lists of those, and texts as frozensets of words.
+# A case as it is compared: numbers, categories, lists of those, and a `Text`.
 Profile: TypeAlias = Mapping[str, Any]
 
 TOLERANCE = 0.1  # Zhuravlev's default, as a share of a number's range
 RIDGE = 1e-8  # keeps the covariance of range-scaled numbers invertible
 FARTHEST = 1e9  # in ranges; keeps squares finite
+
+
+@dataclass(slots=True, eq=False)
+class Text:
+    words: frozenset[Any]
+    vector: np.ndarray | None = None  # of unit length
+
+    def gap(self, other: "Text") -> float:
+        """1 - Jaccard similarity of the words, or 1 - cosine of the vectors if that is less."""
+        shared = len(self.words & other.words)
+        alike = shared / max(1, len(self.words) + len(other.words) - shared)
+        if self.vector is not None and other.vector is not None:
+            alike = max(alike, min(1.0, float(self.vector @ other.vector)))
+        return 1 - alike
 
 
 class Ranked(NamedTuple):
@@ -73,18 +88,19 @@ class Similarity:
 
     def _weight(self, name: str, query: Profile) -> float:
         """Unless set: 1, and for a text twice as much as all other features together."""
-        usual = max(1, 2 * (len(query) - 1)) if isinstance(query[name], frozenset) else 1
-        return self._settings.weights.get(name, usual)
+        if not isinstance(text := query[name], Text):
+            return self._settings.weights.get(name, 1)
+        return self._settings.weights.get(name, max(1, 2 * (len(query) - 1))) * bool(text.words)
 
     def _gap(self, name: str, left: Any, right: Any) -> float:
-        """Numbers: |x - y| / range. Texts: 1 - Jaccard. Lists: the multiset metric. Else 0 or 1."""
+        """Numbers: |x - y| / range. Lists: the multiset metric. Categories: 0 or 1."""
         if left == right:
             return 0.0
         span = self._spans.get(name, 1.0)
         if is_number(left) and is_number(right):
             return min(abs(float(left) - float(right)) / span, FARTHEST)
-        if isinstance(left, frozenset) and isinstance(right, frozenset):
-            return 1 - len(left & right) / len(left | right)
+        if isinstance(left, Text) and isinstance(right, Text):
+            return left.gap(right)
         if isinstance(left, list) or isinstance(right, list):
             return multiset_distance(parts(left), parts(right), span)
         return 1.0
@@ -117,7 +133,7 @@ class Similarity:
         """The inverse covariance of range-scaled numbers, over the cases that have them all."""
         if names not in self._precisions:
             rows = [
-                [case[name] / self._spans[name] for name in names]
+                [case[name] / self._spans.get(name, 1.0) for name in names]
                 for case in self._sample
                 if all(is_number(case.get(name)) for name in names)
             ]
@@ -129,6 +145,10 @@ class Similarity:
 
 def parts(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
+
+
+def has_numbers(case: Profile) -> bool:
+    return any(is_number(part) for value in case.values() for part in parts(value))
 
 
 def number_ranges(sample: Iterable[Profile]) -> dict[str, float]:

@@ -17,6 +17,7 @@ from metasift.cbr.index import (
     restored_index,
     room_needed,
 )
+from metasift.cbr.measured import MeasuredVote
 from metasift.cbr.retain import retain, retract
 from metasift.cbr.retrieve import Search, identical, make_search, near_identical, retrieve
 from metasift.cbr.reuse import reuse, standing
@@ -89,9 +90,11 @@ def voters(index: Index, search: Search, found: int, regime: int, most: int) -> 
 
 
 @lean_kernel
-def play(index: Index, query: Terms, tape: Play, search: Search, k: int, first: int) -> int:
-    """Play from step `first`. Returns the step that lacks room in the arena, or else the end."""
-    for step in range(first, len(tape.ops)):
+def play(
+    index: Index, query: Terms, tape: Play, search: Search, k: int, first: int, end: int
+) -> int:
+    """Play steps `first` to `end`. Returns the step that lacks room in the arena, or else `end`."""
+    for step in range(first, end):
         row, regime = int(tape.rows[step]), int(tape.regimes[step])
         if tape.ops[step] == DECIDE:
             match, scores = tape.matches[row], tape.scores
@@ -110,7 +113,7 @@ def play(index: Index, query: Terms, tape: Play, search: Search, k: int, first: 
             retain(index, query, row, tape.keys[row], tape.labels[step], regime)
         else:
             retract(index, query, row, tape.keys[row])
-    return len(tape.ops)
+    return end
 
 
 class PrecedentSource:
@@ -121,7 +124,9 @@ class PrecedentSource:
     def __init__(self, settings: Precedents) -> None:
         self.settings = settings
         self.index = empty_index(settings.capacity)
-        self._search = make_search(settings.capacity, POSTINGS, settings.neighbours + 2)
+        self._search = make_search(POSTINGS, settings.neighbours + 2)
+        chosen = settings.measure != "weighted" or settings.weights
+        self._measured = MeasuredVote(settings) if chosen else None
         self._record = PRIOR.copy()
         self._disputes = np.zeros(REMEMBERED, MATCH)
         self._corrections = np.full(REMEMBERED, -1, np.int64)
@@ -149,12 +154,25 @@ class PrecedentSource:
         steps = Play(
             tape.ops, tape.rows, tape.labels, regimes, tape.keys, doubt, scores, self._matches
         )
-        step, k = 0, self.settings.neighbours
-        while (step := play(self.index, query, steps, self._search, k, step)) < len(tape.ops):
-            row = tape.rows[step]
+        if self._measured is None:
+            self._play(query, steps, 0, len(tape.ops))
+            return scores
+        steps = steps._replace(doubt=np.zeros(rows, np.float32))
+        for step, row in enumerate(tape.rows.tolist()):
+            self._play(query, steps, step, step + 1)
+            message, regime = tape.messages[row], int(regimes[step])
+            if tape.ops[step] == LEARN:
+                self._measured.keep(self.index, identical(self.index, query, row), message)
+            elif tape.ops[step] == DECIDE and doubt[row] >= DOUBT:
+                self._measured.vote(self.index, query, row, message, regime, scores[row, VOTES:])
+        return scores
+
+    def _play(self, query: Terms, steps: Play, step: int, end: int) -> None:
+        k = self.settings.neighbours
+        while (step := play(self.index, query, steps, self._search, k, step, end)) < end:
+            row = steps.rows[step]
             room = room_needed(self.index.lists, query.terms[row], query.sizes[row])
             self.index = refiled(self.index, room)
-        return scores
 
     def revise(
         self, tape: Tape, probabilities: NDArray[np.float32], foresight: NDArray[np.float32]
@@ -173,7 +191,7 @@ class PrecedentSource:
         scores = np.zeros((1, len(self.columns), len(tape.classes)), np.float32)
         ops, matches = np.full(1, DECIDE, np.int8), np.zeros(1, MATCH)
         steps = Play(ops, first, first, first + regime, tape.keys[:1], certain, scores, matches)
-        play(self.index, terms_of(tape.features), steps, self._search, 0, 0)
+        play(self.index, terms_of(tape.features), steps, self._search, 0, 0, 1)
         match = matches[0]
         if match["kind"] == NONE:
             return {}
@@ -184,7 +202,9 @@ class PrecedentSource:
         }
 
     def state(self) -> State:
-        return index_state(self.index) | {
+        return {
+            **index_state(self.index),
+            **(self._measured.state(self.index) if self._measured else {}),
             "record": self._record.copy(),
             "disputes": self._disputes.copy(),
             "corrections": self._corrections.copy(),
@@ -192,6 +212,8 @@ class PrecedentSource:
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         self.index = restored_index(state, self.settings.capacity)
+        if self._measured:
+            self._measured.restore(state)
         self._record = state["record"].copy()
         self._disputes = state["disputes"].copy()
         self._corrections = state["corrections"].copy()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.spatial import distance
 
 from metasift.cbr.multiset import multiset_distance
-from metasift.cbr.similarity import Similarity
+from metasift.cbr.similarity import Similarity, Text
 from metasift.config.precedents import Measure, Precedents
 
 
@@ -18,8 +18,8 @@ def profiles(rows):
 
 
 def test_weighted_similarity_of_a_worked_example():
-    query = {"size": 2, "colour": "red", "text": frozenset("abc"), "absent": 1}
-    case = {"size": 4, "colour": "blue", "text": frozenset("bcd")}
+    query = {"size": 2, "colour": "red", "text": Text(frozenset("abc")), "absent": 1}
+    case = {"size": 4, "colour": "blue", "text": Text(frozenset("bcd"))}
     settings = Precedents(weights={"size": 2, "text": 1})
     similarity, _ = Similarity(settings, [{"size": 0}, {"size": 10}]).compare(query, case)
     assert similarity == pytest.approx((2 * 0.8 + 0 + 0.5) / 4)
@@ -59,7 +59,9 @@ def test_mahalanobis_survives_a_singular_covariance():
 
 
 scalars = st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from(["a", "b", True, 3])
-values = scalars | st.lists(scalars, max_size=3) | st.frozensets(st.integers(0, 3))
+values = (
+    scalars | st.lists(scalars, max_size=3) | st.frozensets(st.integers(0, 3), min_size=1).map(Text)
+)
 cases = st.dictionaries(st.sampled_from("xyz"), values, min_size=1)
 
 

@@ -1,0 +1,1 @@
+"""Sentence vectors as evidence, and for finding the precedents of a paraphrase."""
