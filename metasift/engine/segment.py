@@ -44,7 +44,7 @@ class Segment:
             verdicts = classifier.run(steps)
             regimes = verdicts.regimes.tolist()
         else:
-            positions = keys + self._add_changes(steps)
+            positions = [*keys, *self._add_changes(steps)]
             order = np.argsort(positions, kind="stable")
             steps.ops = np.array(steps.ops)[order].tolist()
             steps.rows = np.array(steps.rows)[order].tolist()
