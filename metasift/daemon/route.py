@@ -27,6 +27,13 @@ class Problem(msgspec.Struct, omit_defaults=True):
     id: str | None = None
 
 
+@dataclass(frozen=True)
+class Answers:
+    """As a route's `reply`: one of these types, or an array of them and of Problems."""
+
+    kinds: tuple[type, ...]
+
+
 class RefusalError(MetasiftError):
     """Ends a request with this status and a Problem."""
 
@@ -50,6 +57,13 @@ class Call:
     @property
     def settings(self) -> Settings:
         return self.worker.settings
+
+    def number(self, name: str) -> int:
+        """A parameter of the path, as a whole number that SQLite can hold."""
+        text = self.params[name]
+        if not (text.isascii() and text.isdigit() and len(text) <= 15):
+            raise RefusalError(400, f"the {name} in the path must be a whole number")
+        return int(text)
 
     async def submit(self, events: Sequence[Event]) -> list[Outcome]:
         return await asyncio.wrap_future(self.worker.submit(events))
@@ -81,5 +95,7 @@ class Route:
     query: type[msgspec.Struct] | None = None
     body: Any = None
     raw: bool = False  # the handler gets bytes, JSON or JSON lines; `body` only describes them
+    body_bytes: int | None = None  # a lower limit than http.request_bytes
+    cross_origin: bool = False  # other web pages may call it; the handler checks their Origin
     media_type: str = "application/json"
     refusals: Mapping[int, str] = field(default_factory=dict)  # statuses beyond the usual ones

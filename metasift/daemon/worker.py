@@ -90,7 +90,7 @@ class Worker:
 
     def _run(self) -> None:
         try:
-            with Sifter(self.settings.state, self.settings) as sifter:
+            with Sifter(self.settings.state, self.settings, live=True) as sifter:
                 self._opened.set_result(None)
                 self._serve(sifter)
         except BaseException as error:
@@ -141,7 +141,7 @@ class Worker:
                 job.future.set_result(result)
 
     def _process(self, sifter: Sifter, jobs: list[Job]) -> list[list[Outcome]]:
-        outcomes = sifter.process([event for job in jobs for event in job.events])
+        outcomes = sifter.process([event for job in jobs for event in job.events], "daemon")
         self.batches += 1
         shares, start = [], 0
         for job in jobs:
@@ -151,7 +151,7 @@ class Worker:
     def _maintain(self, sifter: Sifter) -> None:
         try:
             if self.store_problem:
-                _try_writing(sifter)
+                sifter.store.probe()  # an unready daemon gets no traffic that would tell
                 self._note_store(None)
             sifter.maintain()
             self._maintenance_failure = ""
@@ -169,11 +169,3 @@ class Worker:
         elif self.store_problem and not problem:
             log.info("the store takes writes again")
         self.store_problem = problem
-
-
-def _try_writing(sifter: Sifter) -> None:
-    """An unready daemon gets no traffic, so it has to find out by itself that there is room."""
-    with sifter.store.transaction():
-        sifter.store.execute("REPLACE INTO snapshots VALUES ('probe', 0, 0, zeroblob(262144))")
-    with sifter.store.transaction():
-        sifter.store.execute("DELETE FROM snapshots WHERE name = 'probe'")

@@ -1,0 +1,1 @@
+"""A synthetic support desk, and the daemon run on it."""
