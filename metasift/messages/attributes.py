@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, chain
 from typing import NamedTuple, cast
 
@@ -23,6 +24,11 @@ class Attributes(NamedTuple):
     names: NDArray[np.uint64]  # `hash_texts` of the case-folded name
     values: NDArray[np.uint64]  # a hash of the value alone
     numbers: NDArray[np.float64]  # the value if it is a number, else NaN
+
+
+@lru_cache(maxsize=4096)
+def name_hash(name: str) -> int:
+    return int(hash_texts([name.casefold()])[0])
 
 
 def entries(attributes: dict[str, Value]) -> list[tuple[str, Scalar]]:

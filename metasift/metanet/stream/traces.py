@@ -1,0 +1,114 @@
+"""A trace: the evidence behind one decision, small enough to store with every message.
+
+It is a row of int16. After a header come the leading alternatives, each with a hash of its
+class's name, its log probability, and what every column said for it less what it said for the
+first. The classes beyond the leading ones are pooled into one last alternative with hash 0.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasift.jit import inner
+from metasift.messages.hashing import hash_texts
+from metasift.metanet.stream.blend import Vector
+
+SOURCES = ("relevance", "tables", "recent labels", "precedents", "rules", "attributes", "meaning")
+LAYOUT, COLUMNS, COUNT, REGIME, OFFSET, SHARES = range(6)
+HEADER = SHARES + len(SOURCES)
+NAME, LOG_CHANCE, ENTRY = 0, 2, 3  # within an alternative; a name takes two numbers
+LEADING = 4
+UNIT, LOG_UNIT = 256.0, 2048.0  # steps to the nat
+
+
+class Decided(NamedTuple):
+    """What a trace says about its decision."""
+
+    probabilities: dict[str, float]
+    shares: dict[str, float]  # each source's part of the log-odds of the best class over the next
+    regime: int
+
+
+def class_hashes(classes: Sequence[str]) -> NDArray[np.int32]:
+    return (hash_texts(classes) >> np.uint64(34)).astype(np.int32) | 1
+
+
+@inner
+def trace_size(alternatives: int, columns: int) -> int:
+    return HEADER + ENTRY * alternatives + columns * max(0, alternatives - 1)
+
+
+@inner
+def fixed(value: float, unit: float) -> int:
+    return int(np.rint(min(max(value * unit, -32767.0), 32767.0)))
+
+
+@inner
+def name_at(trace: NDArray[np.int16], alternative: int) -> int:
+    at = HEADER + ENTRY * alternative + NAME
+    return int(trace[at]) << 15 | int(trace[at + 1])
+
+
+@inner
+def chance_at(trace: NDArray[np.int16], alternative: int) -> float:
+    return math.exp(trace[HEADER + ENTRY * alternative + LOG_CHANCE] / LOG_UNIT)
+
+
+@inner
+def write_alternative(
+    trace: NDArray[np.int16], alternative: int, name: int, chance: float, gaps: Vector
+) -> None:
+    """The header's COUNT and COLUMNS must be there already."""
+    at = HEADER + ENTRY * alternative
+    trace[at + NAME], trace[at + NAME + 1] = name >> 15, name & 0x7FFF
+    trace[at + LOG_CHANCE] = min(-1, fixed(math.log(chance), LOG_UNIT))
+    if alternative:
+        start = HEADER + ENTRY * trace[COUNT] + (alternative - 1) * len(gaps)
+        for column in range(len(gaps)):
+            trace[start + column] = fixed(gaps[column], UNIT)
+
+
+@inner
+def read_gaps(trace: NDArray[np.int16], gaps: Vector) -> None:
+    """Fill (alternatives, columns). Columns that the trace lacks say nothing."""
+    stored = np.int64(trace[COLUMNS])
+    for alternative in range(trace[COUNT]):
+        start = HEADER + ENTRY * trace[COUNT] + (alternative - 1) * stored
+        for column in range(gaps.shape[1]):
+            known = alternative > 0 and column < stored
+            gaps[alternative, column] = trace[start + column] / UNIT if known else 0.0
+
+
+@inner
+def is_sound(trace: NDArray[np.int16]) -> bool:
+    """Traces come from stores and other replicas, so their sizes are checked before use."""
+    if len(trace) < HEADER or not 0 < trace[COUNT] <= LEADING + 1 or trace[COLUMNS] < 0:
+        return False
+    return trace_size(int(trace[COUNT]), int(trace[COLUMNS])) <= len(trace)
+
+
+@inner
+def alternative_of(trace: NDArray[np.int16], name: int) -> int:
+    """Where a class is in a trace: by itself, else among the pooled ones, else -1."""
+    for alternative in range(trace[COUNT]):
+        if name_at(trace, alternative) == name or name_at(trace, alternative) == 0:
+            return alternative
+    return -1
+
+
+def read_trace(raw: bytes, classes: Sequence[str]) -> Decided | None:
+    """Classes that have since been renamed or dropped are left out."""
+    trace = np.frombuffer(raw, np.int16, len(raw) // 2).astype(np.int64)
+    if not is_sound(trace):
+        return None
+    names = dict(zip(class_hashes(classes).tolist(), classes, strict=True))
+    chances = {
+        names[name]: round(chance_at(trace, alternative), 4)
+        for alternative in range(trace[COUNT])
+        if (name := name_at(trace, alternative)) in names
+    }
+    shares = dict(zip(SOURCES, (trace[SHARES:HEADER] / UNIT).round(3).tolist(), strict=True))
+    return Decided(chances, shares, int(trace[REGIME]))

@@ -1,0 +1,46 @@
+"""Temporary."""
+
+import numpy as np
+
+VALUES = dict(
+    w_attr=1.5,
+    w_num=1.0,
+    w_shape=1.0,
+    w_word=1.0,
+    w_lead=0.7,
+    w_pair=0.7,
+    w_gram=0.4,
+    w_ctx=0.5,
+    length=30.0,
+    firm=1.0,
+    surprise=0.0,
+    scale=0.785,
+    floor=0.02,
+    rehearse=2.0,
+    recent_share=0.5,
+    alpha=2.0,
+    threshold=7.0,
+    known_threshold=7.0,
+    mix0=0.5,
+    mixvar=0.5,
+    offset=1.0,
+    hazard=6.0,
+    drift=1e-4,
+    fvar=0.05,
+    fast=0.6,
+    slow=0.97,
+    tfast=0.7,
+    tslow=0.97,
+    attr_own=0.0,
+    residual=1.0,
+    a=0.0,
+    b=0.0,
+    c=0.0,
+    d=0.0,
+    e=0.0,
+    f=0.0,
+    g=0.0,
+    h=0.0,
+)
+TUNING = np.dtype([(name, "f8") for name in VALUES])
+T = np.array([tuple(VALUES.values())], TUNING)
