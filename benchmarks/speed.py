@@ -162,7 +162,7 @@ def measure(data: Path, quick: bool) -> list[Table]:
     return [
         Table(
             "Speed of `metasift filter`",
-            "Messages per CPU-second of the whole process, start-up included, with JSON lines in and"
+            "Messages per CPU-second of the whole process, start-up included, JSON lines in and"
             " out. A public stream is repeated, each message with a random id and one added word;"
             " labels come 100 messages late. metasift has its defaults and stores everything. The"
             " peers (`benchmarks/peers.py`) store nothing and use single words: Vowpal Wabbit"
@@ -172,7 +172,7 @@ def measure(data: Path, quick: bool) -> list[Table]:
         ),
         Table(
             "Start-up",
-            "Wall seconds, the median of three, with compiled kernels and 250,000 stored decisions.",
+            "Wall seconds, the median of three, compiled kernels and 250,000 stored decisions.",
             ["Command", "Seconds"],
             starting,
         ),

@@ -1,6 +1,5 @@
 """`metasift filter`"""
 
-import gc
 import sys
 from collections.abc import Sequence
 
@@ -8,6 +7,7 @@ import click
 import msgspec
 
 from metasift.cli._reading import MESSAGES, with_reading
+from metasift.cli._startup import load_engine
 from metasift.cli._terminal import Complaints
 from metasift.cli.options import DECIDING, FIELDS, with_settings
 from metasift.config.reading import Reading
@@ -25,11 +25,10 @@ def command(files: Sequence[str], settings: Settings, reading: Reading) -> None:
     Prints one JSON line for each message, in order. Feedback prints nothing. A labelled message is
     decided first, then learned. A bad record is kept as a dead letter, and the stream goes on.
     """
+    load_engine()
     from metasift.engine.sifter import Sifter
     from metasift.messages.readers.read import read_events
 
-    gc.freeze()
-    gc.set_threshold(100_000)  # batches hold many small objects and no cycles
     encode = msgspec.json.Encoder().encode_lines
     events, complaints = 0, Complaints()
     with Sifter(settings.state, settings) as sifter:

@@ -42,9 +42,10 @@ def is_resting(history: Sequence[Retraining], labels: int) -> bool:
 
 def plan(history: Sequence[Retraining], state: dict[str, Any], has_context: bool) -> list[str]:
     """The actions worth trying, the most promising first; with no experience, the cheapest."""
-    # Relearning reads every precedent. Waiting until they have doubled keeps its total cost linear.
+    # Relearning reads every precedent, so it is for drops that last. Waiting until the precedents
+    # have doubled keeps its total cost linear.
     relearned = [r.state_before["labels"] for r in history if r.action == RELEARN]
-    affordable = state["labels"] >= 2 * max(relearned, default=0)
+    affordable = state["cause"] == "slow" and state["labels"] >= 2 * max(relearned, default=0)
     actions = [REWEIGH, *[CONTEXT] * has_context, *[RELEARN] * affordable]
     precedents = [
         ControlPrecedent(_comparable(r.state_before), r.action, r.state_after, r.outcome)

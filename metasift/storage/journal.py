@@ -53,11 +53,20 @@ class Journal:
         for entry, key in zip(added, keys, strict=True):
             message, decision = entry.message, entry.decision or NO_DECISION
             values += (
-                *(entry.seq, message.id, key, entry.at, message.ts, message.text),
+                entry.seq,
+                message.id,
+                key,
+                entry.at,
+                message.ts,
+                message.text,
                 encode_json(message.attributes),
-                *(decision.label, decision.confidence, decision.route or None, entry.review),
+                decision.label,
+                decision.confidence,
+                decision.route or None,
+                entry.review,
                 decision.candidates and encode_json(decision.candidates),
-                *(entry.regime, entry.trace),
+                entry.regime,
+                entry.trace,
             )
         self._insert("decisions", DECISION, values)
 

@@ -104,7 +104,7 @@ def test_retraining_needs_labels_and_a_known_action():
 def test_control_precedents_teach_it_to_skip_what_did_not_help():
     history, plans = [], []
     for turn in range(8):
-        state = {"cause": "sudden", "error": 0.3, "rise": 0.2, "labels": 1000 + turn, "context": ""}
+        state = {"cause": "slow", "error": 0.3, "rise": 0.2, "labels": 1000 + turn, "context": ""}
         plans.append(control.plan(history, state, has_context=True))
         for action in plans[-1]:
             helped = action == "context"
@@ -117,4 +117,4 @@ def test_control_precedents_teach_it_to_skip_what_did_not_help():
     assert [plan[0] for plan in plans[1:3]] == ["context", "context"]
     assert "reweigh" not in plans[1]
     assert plans[3][0] != "context"  # now and then another action gets a chance
-    assert control.plan(history, state | {"cause": "slow"}, True)[0] == "reweigh"
+    assert control.plan(history, state | {"cause": "sudden"}, True) == ["reweigh", "context"]
