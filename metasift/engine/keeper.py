@@ -25,6 +25,7 @@ class Keeper:
     ) -> None:
         self._store, self._settings, self._live, self._rules = store, settings, live, rules
         self._pipeline: Pipeline | None = None
+        self.changed = False
         self.saved = 0  # the position of the last snapshot
         self.unsaved_seconds = 0.0
         self._saving_seconds = 0.0
@@ -37,6 +38,11 @@ class Keeper:
                 self._pipeline = self._load()
         return self._pipeline
 
+    def to_change(self) -> Pipeline:
+        """The model, for a change that must be undone if the transaction fails."""
+        self.changed = True
+        return self.pipeline
+
     @property
     def unsaved(self) -> bool:
         return self._pipeline is not None and self._pipeline.position > self.saved
@@ -47,7 +53,7 @@ class Keeper:
 
     def save(self) -> None:
         """Call inside the transaction of any change that playing the journal would not repeat."""
-        started, pipeline = time.thread_time(), self.pipeline
+        started, pipeline = time.thread_time(), self.to_change()
         snapshots.save(self._store, LIVE, pipeline.position, pipeline.state())
         self.saved, self.unsaved_seconds = pipeline.position, 0.0
         self._saving_seconds = time.thread_time() - started

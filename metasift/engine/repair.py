@@ -171,7 +171,7 @@ class Repair:
             self._install(winner, end)
 
     def _install(self, classifier: Classifier, position: int) -> None:
-        pipeline = self._keeper.pipeline
+        pipeline = self._keeper.to_change()
         for segment in replay.labelled(self._store, position, pipeline.position, standing=False):
             segment.classify(classifier)
         pipeline.classifier = classifier

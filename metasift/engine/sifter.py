@@ -16,7 +16,6 @@ from metasift.engine.expiry import Expiry
 from metasift.engine.intake import Intake
 from metasift.engine.keeper import Keeper
 from metasift.engine.monitor import Context
-from metasift.engine.pipeline import Pipeline
 from metasift.engine.repair import PREVIOUS, Repair
 from metasift.engine.rules_file import RulesFile
 from metasift.engine.status import status
@@ -68,7 +67,7 @@ class Sifter:
         self._journal: Journal | None = None
         self._rules_in_force: object = None
         self._changes = 0  # rows written as of the last maintenance
-        self._played = self._refused = False
+        self._refused = False
         with ExitStack() as cleanup:
             self.store = cleanup.enter_context(Store(state, read_only=read_only))
             self._keeper = Keeper(self.store, self.settings, live, self._rules.statements)
@@ -119,7 +118,7 @@ class Sifter:
             started, now = time.thread_time(), time.time()
             if self._rules_in_force is not self._rules.statements and Message in map(type, events):
                 self._apply_rules()
-            pipeline = self._pipeline_to_change()
+            pipeline = self._keeper.to_change()
             journal = self._journal = self._journal or Journal(self.store)
             intake = Intake(events, journal, pipeline, now, origin)
             for segment in intake.segments():
@@ -144,13 +143,13 @@ class Sifter:
             return
         if self._refused:  # loading the model again is slow, and in vain while the disk is full
             self.store.probe()
-        self._played = self._refused = False
+        self._keeper.changed = self._refused = False
         try:
             with self.store.transaction():
                 yield
         except BaseException as error:
             self._refused = isinstance(error, StoreError)
-            if self._played:
+            if self._keeper.changed:
                 self._keeper.discard()
                 self._rules_in_force = None
             raise
@@ -204,13 +203,11 @@ class Sifter:
     ) -> dict[str, Any]:
         """Put a retrained candidate on trial, and return the entry in the retraining log."""
         with self.transaction():
-            self._pipeline_to_change()
             return msgspec.structs.asdict(self._repair.request(action, context))
 
     def rollback(self) -> dict[str, Any]:
         """Undo the last adopted retraining. No label is lost."""
         with self.transaction():
-            self._pipeline_to_change()
             return msgspec.structs.asdict(self._repair.rollback())
 
     def rebuild(self, renamed: Mapping[str, str] | None = None) -> None:
@@ -219,7 +216,7 @@ class Sifter:
         `renamed` tells of labels that have just been renamed in the store, from old to new.
         """
         with self.transaction():
-            pipeline = self._pipeline_to_change()
+            pipeline = self._keeper.to_change()
             self._repair.cancel()
             snapshots.drop(self.store, PREVIOUS)
             for old, new in (renamed or {}).items():
@@ -241,7 +238,6 @@ class Sifter:
         self._apply_rules()
         idle = self.store.connection.total_changes == self._changes
         with self.transaction():
-            self._pipeline_to_change()
             if self._live:
                 self._repair.advance()
             self._expire()
@@ -264,16 +260,12 @@ class Sifter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _pipeline_to_change(self) -> Pipeline:
-        self._played = True
-        return self._keeper.pipeline
-
     def _apply_rules(self) -> None:
         """Put off until a message needs them, so that a command without --rules keeps them."""
         statements = self._rules.statements
         if statements != self._keeper.pipeline.statements and not self._read_only:
             with self.transaction():
-                self._pipeline_to_change().set_rules(statements)
+                self._keeper.to_change().set_rules(statements)
                 self._keeper.save()
         self._rules_in_force = statements
 
