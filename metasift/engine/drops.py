@@ -35,7 +35,7 @@ class DropDetector:
         """Called at every checkpoint."""
         wrong = monitor.window()["wrong"][-LONG:]
         if len(wrong) == LONG:
-            error = np.count_nonzero(wrong) / LONG
+            error = float(wrong.mean())
             self._best = min(error, self._best)
             self._best += (error - self._best) * math.log(2) / PATIENCE
 

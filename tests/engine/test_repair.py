@@ -93,6 +93,14 @@ def test_a_drop_starts_a_trial_with_the_cheapest_level_and_is_logged_with_its_ca
     assert first.state_after["error"] > 0.3
 
 
+def test_a_drop_that_lasts_reaches_the_dearest_level():
+    with Sifter() as sifter:
+        for step in range(12):
+            sifter.sift(tickets(500, seed=step, noise=0.1 + 0.03 * step, prefix=f"s{step}-"))
+        relearned = [r for r in retrainings.latest(sifter.store) if r.action == "relearn"]
+    assert relearned[0].cause.startswith("the error rose slowly")
+
+
 def test_retraining_needs_labels_and_a_known_action():
     with Sifter() as sifter:
         with pytest.raises(InputError, match="takes 20 labelled decisions"):
