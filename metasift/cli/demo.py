@@ -46,12 +46,10 @@ def _print_stream(count: int, seed: int, labelled: bool) -> None:
 
 
 def _serve(settings: Settings, rate: float, seed: int) -> None:
+    from metasift.cli._daemon import daemon_process
     from metasift.daemon.demo.setup import demo_settings
-    from metasift.daemon.logs import log_to_stderr
-    from metasift.daemon.signals import stop_requests
 
-    log_to_stderr()
-    with stop_requests() as stop, demo_settings(settings.http, rate) as demo:
+    with daemon_process() as stop, demo_settings(settings.http, rate) as demo:
         from metasift.daemon.demo.feeder import Feeder
         from metasift.daemon.service import serving
 

@@ -14,11 +14,9 @@ def command(settings: Settings) -> None:
     With no settings it listens on 127.0.0.1:8470 and needs no broker. SIGTERM or Ctrl-C lets it
     finish the work it has taken.
     """
-    from metasift.daemon.logs import log_to_stderr
-    from metasift.daemon.signals import stop_requests
+    from metasift.cli._daemon import daemon_process
 
-    log_to_stderr()
-    with stop_requests() as stop:
+    with daemon_process() as stop:
         from metasift.daemon.service import serving
 
         with serving(settings):

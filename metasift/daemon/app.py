@@ -72,7 +72,7 @@ class App:
         chunks: list[bytes] = []
         try:
             body = await self._body(route, request, headers, chunks) if route.body else None
-            call = Call(request, self._worker, self._readers, params, query, body)
+            call = Call(request, headers, self._worker, self._readers, params, query, body)
             result = await route.handler(call)
         finally:
             self._buffered -= sum(map(len, chunks))

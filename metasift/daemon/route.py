@@ -48,6 +48,7 @@ class Call:
     """A request that has passed the checks, and the ways to reach the Sifter and the store."""
 
     request: Request
+    headers: Mapping[bytes, bytes]  # by lower-case name
     worker: Worker
     readers: Readers
     params: dict[str, str]  # from the path, percent-decoded
@@ -65,8 +66,8 @@ class Call:
             raise RefusalError(400, f"the {name} in the path must be a whole number")
         return int(text)
 
-    async def submit(self, events: Sequence[Event]) -> list[Outcome]:
-        return await asyncio.wrap_future(self.worker.submit(events))
+    def submit(self, events: Sequence[Event]) -> Awaitable[list[Outcome]]:
+        return self.worker.submit_from_loop(events)
 
     async def run(self, function: Callable[[Sifter], T]) -> T:
         """On the worker thread. Decisions wait meanwhile, so keep it short."""

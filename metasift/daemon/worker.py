@@ -4,12 +4,13 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from metasift.config.settings import Settings
+from metasift.daemon.replies import LoopReply, Replies
 from metasift.engine.sifter import Sifter
 from metasift.errors import MetasiftError, StoreError
 from metasift.messages.types import Event, Outcome
@@ -33,9 +34,9 @@ class StoppingError(MetasiftError):
 class Job:
     """Events to process, or else a function to call."""
 
+    future: Future[Any] | LoopReply
     events: Sequence[Event] = ()
     function: Callable[[Sifter], Any] | None = None
-    future: Future[Any] = field(default_factory=Future)
 
 
 class Worker:
@@ -51,6 +52,7 @@ class Worker:
         self.store_problem: str | None = None  # why the last write failed, until one succeeds
         self._jobs: deque[Job] = deque()
         self._changed = threading.Condition(threading.Lock())
+        self._replies = Replies()
         self._stopping = False
         self._opened: Future[None] = Future()
         self._closed: Future[None] = Future()
@@ -69,13 +71,23 @@ class Worker:
 
     def submit(self, events: Sequence[Event]) -> Future[list[Outcome]]:
         """One outcome for each event, once committed. Raises BusyError when the queue is full."""
-        return self._enqueue(Job(events))
+        future: Future[list[Outcome]] = Future()
+        self._enqueue(Job(future, events))
+        return future
+
+    def submit_from_loop(self, events: Sequence[Event]) -> Awaitable[list[Outcome]]:
+        """`submit`, for the HTTP server's event loop."""
+        reply = LoopReply(self._replies)
+        self._enqueue(Job(reply, events))
+        return reply.future
 
     def call(self, function: Callable[[Sifter], T]) -> Future[T]:
         """Run `function` between two batches. It is never refused for a full queue."""
-        return self._enqueue(Job(function=function))
+        future: Future[T] = Future()
+        self._enqueue(Job(future, function=function))
+        return future
 
-    def _enqueue(self, job: Job) -> Future[Any]:
+    def _enqueue(self, job: Job) -> None:
         size = len(job.events)
         with self._changed:
             if self._stopping:
@@ -86,7 +98,6 @@ class Worker:
             self.queued += size
             self._jobs.append(job)
             self._changed.notify()
-        return job.future
 
     def _run(self) -> None:
         try:

@@ -20,7 +20,7 @@ def with_description(routes: list[Route], gate: Gate) -> list[Route]:
         return document
 
     async def rights(call: Call) -> Rights:
-        return Rights(gate.rights(dict(call.request.scope["headers"])))
+        return Rights(gate.rights(call.headers))
 
     every = [
         *routes,

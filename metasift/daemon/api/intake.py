@@ -70,7 +70,7 @@ class Intake:
         return event
 
     async def _take(self, call: Call, read: Reading, path: str) -> Response:
-        content_type = call.request.headers.get("content-type", "").lower()
+        content_type = call.headers.get(b"content-type", b"")
         if len(call.body) <= INLINE_BYTES:
             shape, events = self._parse(call.body, content_type, read, path)
         else:
@@ -86,7 +86,7 @@ class Intake:
         return Response(body, status, {"Metasift-Rejected": str(len(rejected))}, media_type)
 
     def _parse(
-        self, body: bytes, content_type: str, read: Reading, path: str
+        self, body: bytes, content_type: bytes, read: Reading, path: str
     ) -> tuple[Shape, list[Event]]:
         shape, records = read_records(body, content_type, self._parser, self._most)
         events = [read(record, path) for record in records]

@@ -13,7 +13,7 @@ from metasift.messages.types import Rejected
 
 Shape: TypeAlias = Literal["object", "array", "lines"]
 
-LINE_TYPES = ("ndjson", "jsonl", "json-lines")
+LINE_TYPES = re.compile(rb"ndjson|json-?l", re.IGNORECASE)
 # A pretty-printed object has no such line, so a fault in it is not taken for many bad lines.
 WHOLE_LINE = re.compile(rb"^\{[^\n]*\}[ \t\r]*$", re.MULTILINE)
 FILLED_LINE = re.compile(rb"\S[^\n]*")
@@ -23,13 +23,13 @@ encoder = msgspec.json.Encoder()
 
 
 def read_records(
-    body: bytes, content_type: str, parser: Parser, most: int
+    body: bytes, content_type: bytes, parser: Parser, most: int
 ) -> tuple[Shape, list[Any]]:
     """The decoded records, with a Rejected in the place of each that is not JSON."""
     body = body.strip()
     if not body:
         raise RefusalError(400, "the body is empty; send an object, an array or JSON lines")
-    declared = any(name in content_type for name in LINE_TYPES)
+    declared = LINE_TYPES.search(content_type)
     if body.startswith(b"[") and not declared:
         return _array(body, parser, most)
     if declared or (b"\n" in body and WHOLE_LINE.search(body) and not _is_one_value(body)):
