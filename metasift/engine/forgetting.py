@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from metasift.engine.sifter import Sifter
-from metasift.errors import StoreError
+from metasift.errors import InputError, StoreError
 from metasift.messages.types import Message
 from metasift.messages.values import whole
 from metasift.storage import dead_letters, entries
@@ -13,6 +13,7 @@ from metasift.storage.store import Store
 
 OWNED = (("decisions", "seq"), ("labels", "decision"), ("releases", "decision"))
 DISTINCTIVE = 12  # a shorter text could stand in any record
+UNDELIVERED = "SELECT 1 FROM outbox WHERE instr(payload, ?)"
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
@@ -27,8 +28,13 @@ def forget(sifter: Sifter, ids: Sequence[str]) -> list[str]:
             store.execute(f"DELETE FROM {table} WHERE {column} {IN_LIST}", (seqs,))
         held = {message.id for message in messages}
         for id_ in ids:
-            if store.execute("DELETE FROM waiting_labels WHERE id = ?", (id_,)).rowcount:
-                held.add(id_)
+            if store.execute(UNDELIVERED, (id_.encode(),)).fetchone():
+                raise InputError(
+                    f"{id_!r} may still be on its way to Kafka; let the daemon send it"
+                )
+            for table in "waiting_labels", "kafka_stamps":
+                if store.execute(f"DELETE FROM {table} WHERE id = ?", (id_,)).rowcount:
+                    held.add(id_)
         held |= _drop_letters(store, ids, messages, sifter.settings.fields.id)
         if found:
             _drop_contexts(store, messages)
@@ -50,6 +56,9 @@ def _drop_letters(store: Store, ids: list[str], messages: list[Message], field: 
             numbers.append(number)
     for number in numbers:
         dead_letters.remove(store, number)
+    store.execute(
+        "DELETE FROM kafka_rejected WHERE origin NOT IN (SELECT origin FROM dead_letters)"
+    )
     return named
 
 

@@ -60,7 +60,7 @@ def _baselines(rows: Sequence[Scored]) -> dict[str, float]:
 def _classes(rows: Sequence[Scored]) -> dict[str | None, dict[str, Any]]:
     """The commonest first. Precision is None for a class that was never decided."""
     support = Counter(row.truth for row in rows)
-    decided = Counter(row.guess for row in rows if row.guess is not None)
+    decided: Counter[str | None] = Counter(row.guess for row in rows if row.guess is not None)
     right = Counter(row.truth for row in rows if row.guess == row.truth)
     return {
         name: {

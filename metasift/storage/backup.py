@@ -14,7 +14,7 @@ from metasift.storage.store import FILE, Store, claim
 
 def back_up(folder: str | Path, target: Path) -> None:
     """Copy the store as it stood at one moment. Its writer is not held up."""
-    with Store.reader(folder) as store, replacing(target, store) as draft:
+    with Store.reader(folder) as store, store.errors(), replacing(target, store) as draft:
         _copy(store.connection, draft, store.path)
 
 
@@ -71,5 +71,5 @@ def _check(source: sqlite3.Connection, where: Path) -> None:
 def _copy(source: sqlite3.Connection, draft: Path, where: object) -> None:
     try:
         source.execute("VACUUM INTO ?", (str(draft.absolute()),))
-    except sqlite3.DatabaseError as error:
+    except sqlite3.OperationalError as error:
         raise StoreError(f"cannot copy {where} into {draft.parent}: {error}") from error

@@ -23,7 +23,10 @@ PIECES = [
 ]
 junk = st.lists(st.sampled_from(PIECES) | st.binary(max_size=3), max_size=25).map(b"".join)
 texts = st.text(st.characters(codec="utf-8", exclude_characters="\r\0")).map(lambda t: f"<{t}>")
-values = st.recursive(texts | st.integers(), lambda v: st.lists(v) | st.dictionaries(texts, v))
+keys = st.text('[]{}"\\,a', max_size=4)
+values = st.recursive(
+    keys | st.none(), lambda v: st.lists(v) | st.dictionaries(keys, v), max_leaves=4
+)
 
 
 @settings(max_examples=400)
@@ -50,7 +53,7 @@ def test_what_the_csv_module_writes_is_read_back(read, rows, delimiter, quote_al
     assert [(e.text, e.attributes["a"]) for e in read(out.getvalue())] == rows
 
 
-@given(st.lists(st.dictionaries(texts, values, max_size=3), max_size=4), st.integers(1, 20))
+@given(st.lists(st.dictionaries(keys, values, max_size=3), max_size=4), st.integers(1, 20))
 def test_an_array_gives_its_elements_wherever_it_is_cut(records, size):
     data, elements = json.dumps(records, indent=1).encode(), Elements()
     chunks = (data[start : start + size] for start in range(0, len(data), size))

@@ -37,6 +37,7 @@ AS_SAVED = {
     "byte-order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
+    "spaces around quotes": CLEAN.replace(',"', ', "').replace('",', '" ,'),
     "no last line end": CLEAN.rstrip(),
     "gzip": gzip.compress(CLEAN[:50].encode()) + gzip.compress(CLEAN[50:].encode()),
     "tabs": SEMICOLONS.replace(";", "\t"),
@@ -115,6 +116,11 @@ def test_a_missing_column_is_answered_with_those_that_exist(read):
         read(content, settings={"fields.label": "qeue", "fields.text": "body"})
     with pytest.raises(InputError, match=r"no 'text'; it has 'key', 'body', 'queue'.*--text-field"):
         read(content)
+
+
+def test_a_title_as_wide_as_the_table_is_no_header(read):
+    assert read("Tickets, January\ntext,label\na,x\n") == [Message("", "a", label="x")]
+    assert read("kind,size\ntext,1\n") == [Message("", "", {"kind": "text", "size": 1})]
 
 
 def test_a_table_needs_no_text(read):

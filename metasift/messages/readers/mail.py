@@ -8,6 +8,7 @@ from email import message_from_bytes
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message as Mail
+from email.policy import Compat32
 from email.utils import parseaddr
 
 from metasift.config.settings import Settings
@@ -24,6 +25,14 @@ ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 HIDDEN = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.DOTALL)
 TAG = re.compile(r"<[^<>]*>")
 LINK = re.compile(r"""\bhref\s*=\s*["']?(https?://[^\s"'<>]+)""", re.I)
+
+
+class ShortHeaders(Compat32):
+    """The parser's time grows with the square of a header's length."""
+
+    def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+        name, value = super().header_source_parse(sourcelines)
+        return name, value[:HEADER_LENGTH]
 
 
 class MailReader:
@@ -51,8 +60,8 @@ class MailReader:
             return [self._record(mail, f"{source.name}:{start}")] if mail.strip() else []
 
         for block in blocks(source, self._limit):
-            if isinstance(block, Rejected):
-                yield [Record(block.origin, block)]
+            if isinstance(block, Rejected):  # one line is too long, so the whole mail is
+                raw = (raw + block.raw).ljust(self._limit + 1)
                 continue
             batch, line = [], block.line
             for number, piece in enumerate(SEPARATOR.split(block.data)):
@@ -69,7 +78,7 @@ class MailReader:
         if len(raw) > self._limit:
             return Record(origin, too_large("mail", raw, origin, self._limit))
         try:
-            mail = message_from_bytes(raw.replace(b"\r\n", b"\n").lstrip())
+            mail = message_from_bytes(raw.replace(b"\r\n", b"\n").lstrip(), policy=ShortHeaders())
             text = f"{_header(mail, 'Subject')}\n\n{_body(mail)}".strip()
             sender, receiver = (_address(mail, name) for name in ("From", "To"))
         except RecursionError:
@@ -97,7 +106,7 @@ class MailReader:
 
 def _header(mail: Mail, name: str) -> str:
     found = (value for key, value in mail.raw_items() if key.lower() == name.lower())
-    value = _text(str(next(found, ""))[:HEADER_LENGTH].encode("ascii", "surrogateescape"), None)
+    value = _text(str(next(found, "")).encode("ascii", "surrogateescape"), None)
     try:
         parts = decode_header(value)
     except HeaderParseError:

@@ -5,18 +5,22 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from metasift.errors import InputError
 from metasift.messages.readers.lines import Block, blocks, decoded
 from metasift.messages.readers.source import Source
 from metasift.messages.types import Rejected
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 DELIMITERS = ",;\t|"
 ONE_COLUMN = "\x1f"
 SAMPLE_ROWS = 50
+TITLE_ROWS = 20
 SAMPLE_BYTES = 2**17
 EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?\r?\n')
 STRAY_SPACE = re.compile(r'" +(?=[,;\t|]|$)')
@@ -54,29 +58,40 @@ class RowCutter:
         lines, done = self._rest, 0
         while done < len(lines):
             # The extra empty line is only reached from inside a quote that is still open.
-            start, ahead = done, chain(map(lines.__getitem__, range(done, len(lines))), [""])
-            reader = csv.reader(
-                ahead, delimiter=self._delimiter, skipinitialspace=True, strict=True
-            )
+            ahead = chain(map(lines.__getitem__, range(done, len(lines))), [""])
+            start, reader = done, self._reader(ahead)
             try:
                 for cells in reader:
                     yield from self._filled(done, cells)
                     done = start + reader.line_num
             except csv.Error:
-                is_open = start + reader.line_num > len(lines)
-                if is_open and not last and sum(map(len, lines[done:])) <= self._limit:
+                end = start + reader.line_num
+                if end > len(lines) and not last and sum(map(len, lines[done:])) <= self._limit:
                     break
-                yield from self._loosely(done, lines[done].rstrip("\n"))
-                done += 1
+                if (mended := self._mended(lines[done:end])) is not None:
+                    yield from self._filled(done, mended)
+                else:  # the line where it went wrong may well begin a sound row
+                    end = max(end - 1, done + 1)
+                    for index in range(done, end):
+                        yield from self._alone(index, lines[index].rstrip("\n"))
+                done = end
         self._line += done
         del lines[:done]
 
-    def _loosely(self, index: int, line: str) -> Iterator[Row | Rejected]:
-        """A line whose quotes break the rules: exports that never quote leave them in the text."""
+    def _reader(self, lines: Iterable[str]) -> "Reader":
+        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
+
+    def _mended(self, lines: list[str]) -> list[str] | None:
+        """The cells, if these lines are one row once spaces after closing quotes are dropped."""
         try:
-            mended = [STRAY_SPACE.sub('"', line)]
-            cells = next(csv.reader(mended, delimiter=self._delimiter, strict=True))
-        except csv.Error:
+            (cells,) = self._reader(STRAY_SPACE.sub('"', line) for line in lines)
+        except (csv.Error, ValueError):
+            return None
+        return cells
+
+    def _alone(self, index: int, line: str) -> Iterator[Row | Rejected]:
+        """A line read by itself. Exports that never quote leave their quotes in the text."""
+        if (cells := self._mended([line])) is None:
             cells = line.split(self._delimiter)
             if self._delimiter != "\t" and any(c.count('"') % 2 for c in cells):
                 origin = f"{self._name}:{self._line + index}"
@@ -137,7 +152,8 @@ class Sheet:
 
     def _sample(self, delimiter: str) -> list[Row]:
         cutter = RowCutter(self._source.name, delimiter, self._limit)
-        start = self._source.head[:SAMPLE_BYTES].decode(errors="replace").encode()
+        head = self._source.head
+        start = head[: head.find(b"\n", SAMPLE_BYTES) + 1 or None].decode(errors="replace").encode()
         found = cutter.feed(Block(1, start)) + cutter.finish()
         rows = [row for row in found if isinstance(row, Row) and row.line > self._title_lines]
         return rows[:SAMPLE_ROWS]
@@ -150,24 +166,27 @@ class Sheet:
             if width == 1 and delimiter != ONE_COLUMN:
                 return False, -1, 0
             alike = sum(len(row.cells) == width for row in rows) if width > 1 else len(rows) // 2
-            return self._names_wanted(header) and width > 1, alike, width
+            return self._names_wanted(header) > 0 and width > 1, alike, width
 
         if (rows := self._sample(ONE_COLUMN)) and self._names_wanted(rows[0]):
             return ONE_COLUMN
         return max(DELIMITERS + ONE_COLUMN, key=fit)
 
-    def _names_wanted(self, row: Row) -> bool:
-        return not self._wanted.isdisjoint(map(folded, row.cells))
+    def _names_wanted(self, row: Row) -> int:
+        return len(self._wanted.intersection(map(folded, row.cells)))
 
     def _find_header(self, rows: list[Row]) -> Row:
-        """The first row that is about as full as most. Titles and notes above it are sparser."""
+        """A row that names wanted columns, or else the first that is about as full as most."""
         if not rows:
             return Row(0, [])
         filled = [sum(map(bool, row.cells)) + (not row.cells[0]) for row in rows]
         usual = sorted(filled)[len(filled) // 2]
         width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
-        for row, count in zip(rows, filled, strict=True):
+        first = None
+        for row, count in zip(rows[:TITLE_ROWS], filled, strict=False):
             fits = len(row.cells) >= min(width, usual) and count > 0.75 * usual
-            if fits or (count > 1 and self._names_wanted(row)):
+            # Below a likely header, one cell that says "text" is more likely data.
+            if self._names_wanted(row) > (first is not None) and (fits or count > 1):
                 return row
-        return rows[0]
+            first = first or (row if fits else None)
+        return first or rows[0]
