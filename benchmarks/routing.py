@@ -1,6 +1,7 @@
 """How well a limited route is filled."""
 
 import gzip
+import math
 from bisect import bisect_left
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,8 @@ def fill(rows: list[dict[str, Any]], count: int, seconds: int, protocol: str) ->
     times = sorted(row["ts"] for row in passed)
     busiest = max(bisect_left(times, time + seconds) - i for i, time in enumerate(times))
     right = sum(row["label"] == WANTED for row in passed)
-    return [protocol, busiest, len(passed), right / len(passed), right / (len(rows) / 5)]
+    room = count * math.ceil((rows[-1]["ts"] - rows[0]["ts"]) / seconds)
+    return [protocol, busiest, len(passed), right / len(passed), right / room]
 
 
 def measure(data: Path, quick: bool) -> list[Table]:

@@ -74,8 +74,12 @@ class Gate:
         demand: float = bisect_right(times, time) - bisect_right(times, time - seconds)
         if self._times.full and demand == len(times):  # more come in a period than are remembered
             demand *= seconds / max(time - times[0], seconds / 100)
+        if demand <= count:
+            return 1.0
         # Arrivals scatter by about the square root of their number, so that much room is a buffer.
-        return 1.0 if demand <= count else count / demand * (0.6 + free / math.sqrt(count))
+        # The ceiling keeps a burst from repeating itself in every later period as its room returns.
+        scatter = math.sqrt(count)
+        return count / demand * min(0.9 + 2 * free / scatter, 1.3 + 7 / scatter)
 
     def _overfills(self, time: float) -> bool:
         """Whether a period that ends after `time` is full. Only out-of-order times can meet one."""
@@ -92,4 +96,4 @@ class Gate:
     def restore(self, state: State) -> None:
         self._passes: list[float] = state["passes"].tolist()
         self._times = Recent(8192, state["times"].tolist())
-        self._scores = Recent(200, state["scores"].tolist())
+        self._scores = Recent(100, state["scores"].tolist())

@@ -26,7 +26,9 @@ class Pipeline:
         self.statements: list[Statement] = []
         self.position = 0  # the last `seq` played
         self.changes = 0  # label changes played
-        self.regime = 0
+        self.regime = 1
+        # A command that is run without --capacity must not make a limit forget what has passed.
+        self._saved_gates: State = {}
 
     def forget_judgements(self) -> None:
         self.monitor = Monitor(self.settings.wanted or self.regulator.gates)
@@ -59,10 +61,12 @@ class Pipeline:
     def state(self) -> State:
         regulator = self.regulator
         totals = self.position, self.changes, self.regime, regulator.routes, self.statements
-        return {**gather(self._parts()), "flags": regulator.flags, "totals": to_json(totals)}
+        own = {"flags": regulator.flags, "totals": to_json(totals)}
+        return self._saved_gates | gather(self._parts()) | own
 
     def restore(self, state: State) -> None:
         scatter(state, self._parts())
+        self._saved_gates = {k: v for k, v in state.items() if k.startswith("gate ")}
         totals = from_json(state["totals"], Totals)
         self.position, self.changes, self.regime, routes, self.statements = totals
         self.regulator.routes, self.regulator.flags = Counter(routes), state["flags"]

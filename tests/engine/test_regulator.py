@@ -99,3 +99,15 @@ def test_labelling_only_flagged_messages_does_not_bias_the_error_estimate():
         status = sifter.status()
     assert status["errors"] / status["judged"] > 2 * np.mean(errors[-4000:])
     assert status["efficiency"]["error"] == pytest.approx(np.mean(errors[-4000:]), abs=0.06)
+
+
+def test_a_limit_outlasts_a_command_run_without_it(tmp_path):
+    refund = {"text": "refund my invoice", "tenant": "a"}
+    with Sifter(tmp_path) as sifter:
+        sifter.sift(tickets(100))
+    with Sifter(tmp_path, capacity=["billing=1/1h"]) as sifter:
+        assert sifter.sift(refund).route == "billing"
+    with Sifter(tmp_path) as sifter:
+        sifter.rebuild()
+    with Sifter(tmp_path, capacity=["billing=1/1h"]) as sifter:
+        assert sifter.sift(refund).route == "deferred"
