@@ -5,7 +5,7 @@ import operator
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -90,30 +90,33 @@ Test: TypeAlias = Compare | OneOf | Contains | Missing
 Condition: TypeAlias = Test | Not | And | Or
 
 
-def tests_of(condition: Condition) -> Iterator[Test]:
+def atoms_of(condition: Condition, whole: Callable[[Or], bool]) -> Iterator[Test | Or]:
+    """Its tests, except that an OR is not taken apart if `whole` says so."""
     match condition:
+        case Or() if whole(condition):
+            yield condition
         case Not(part):
-            yield from tests_of(part)
+            yield from atoms_of(part, whole)
         case And(parts) | Or(parts):
             for part in parts:
-                yield from tests_of(part)
+                yield from atoms_of(part, whole)
         case _:
             yield condition
 
 
-def evaluate(condition: Condition, passes: Callable[[Test], Mask]) -> Mask:
-    """Where the condition holds, given where each of its tests does."""
-    match condition:
-        case Not(part):
-            return ~evaluate(part, passes)
-        case And(parts) | Or(parts):
-            join = np.logical_and if isinstance(condition, And) else np.logical_or
-            mask = evaluate(parts[0], passes)
-            for part in parts[1:]:
-                mask = join(mask, evaluate(part, passes))
-            return mask
-        case _:
-            return passes(condition)
+def tests_of(condition: Condition) -> list[Test]:
+    return [test for test in atoms_of(condition, lambda _: False) if not isinstance(test, Or)]
+
+
+def phrases_of(condition: Condition) -> list[Contains]:
+    """Its parts if it is just a choice of phrases in one field, else nothing."""
+    parts = condition.parts if isinstance(condition, Or) else (condition,)
+    found = [part for part in parts if isinstance(part, Contains)]
+    return found if len(found) == len(parts) and len({p.field for p in found}) == 1 else []
+
+
+def joined(kind: type[And] | type[Or], parts: Sequence[Condition]) -> Condition:
+    return kind(tuple(parts)) if len(parts) > 1 else parts[0]
 
 
 def canonical(condition: Condition) -> Hashable:

@@ -35,7 +35,7 @@ test: value -> flag
     | value _IN values -> one_of
     | value (_UNEQUAL | _IS _NOT) value -> none_of
     | value _NOT _IN values -> none_of
-    | value SIGN value -> compare
+    | value (SIGN | LESS) value -> compare
     | value _BETWEEN value _AND value -> between
     | value _CONTAINS (value | _ANY values) -> contains
     | value _NOT _CONTAINS (value | _ANY values) -> lacks
@@ -45,15 +45,15 @@ test: value -> flag
 definition: _DEFINE value _AS _INTEGER _FROM value _TO value -> integer
     | _DEFINE value _AS _REAL _FROM value _TO value -> real
     | _DEFINE value _AS value (_COMMA value)+ -> nominal
-    | _DEFINE value _AS value (_LESS value)+ -> ordinal
+    | _DEFINE value _AS value (LESS value)+ -> ordinal
 
 _values: value (_COMMA value)*
 ?value: WORD | STRING
 
 NAME.3: /(?!(if|define)\s)(?!\s)[^#:：]+[:：](?=\s*if\b)/i
 SHARE: /(\d+([.,]\d+)?|\.\d+)(\s*[%％])?(?![\w.])/
-SIGN: /<=|>=|<(?!>)|>|≤|≥/
-_LESS: "<"
+SIGN: /<=|>=|>|≤|≥/
+LESS: /<(?![=>])/
 _EQUAL: /==?/
 _UNEQUAL: /!=|<>|≠/
 _COMMA: /[,，]/
@@ -67,7 +67,7 @@ EXPECTED = {
     "WORD": "a name or value",
     "SHARE": "a probability such as 0.8 or 80%",
     "SIGN": "a comparison such as = or >=",
-    "_LESS": "'<'",
+    "LESS": "'<'",
     "_COMMA": "','",
     "_OPEN": "'('",
     "_CLOSE": "')'",
@@ -104,6 +104,7 @@ def diagnose(error: "UnexpectedInput", line: str) -> tuple[int, str]:
         return start + 1, "this quote is never closed"
     if re.match(r"\d,\d", line[max(start - 1, 0) :]):
         return start + 1, "write numbers with a decimal point and no thousands separator"
+    accepted -= {"LESS"} if "SIGN" in accepted else set()
     wanted = [text for name, text in EXPECTED.items() if name in accepted]
     choices = " or ".join(filter(None, [", ".join(wanted[:-1]), wanted[-1]]))
     found = repr(rest.split()[0][:40]) if rest else "the end of the line"

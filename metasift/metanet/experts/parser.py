@@ -17,6 +17,7 @@ from metasift.metanet.experts.conditions import (
     Or,
     Sign,
     fold,
+    joined,
     key,
     number,
 )
@@ -100,7 +101,7 @@ class _Reader:
             raise self.error(*diagnose(error, text)) from None
 
     def define(self, tree: Any) -> None:
-        field, *tokens = tree.children
+        field, *tokens = (token for token in tree.children if token.type != "LESS")
         domain: Domain
         if tree.data in ("integer", "real"):
             domain = Interval(
@@ -142,7 +143,9 @@ class _Reader:
                 raise self.error(node, "expected a class after THEN, or after its comma")
             return self.spellings.setdefault(fold(self.text(node)), self.text(node))
         if self.classes_only:
-            raise self.error(node, "expected a class; only `rules reconcile` takes a condition")
+            raise self.error(
+                node, "expected a class; a condition here is for `rules ask` and `apply`"
+            )
         return self.condition(node)
 
     def condition(self, tree: Any, depth: int = 0) -> Condition:
@@ -171,8 +174,7 @@ class _Reader:
                 low, high = tokens
                 return And((self.compare(field, ">=", low), self.compare(field, "<=", high)))
             case "contains" | "lacks":
-                parts = tuple(Contains(field, self.text(token)) for token in tokens)
-                found = Or(parts) if len(parts) > 1 else parts[0]
+                found = joined(Or, [Contains(field, self.text(token)) for token in tokens])
                 return found if kind == "contains" else Not(found)
         return Missing(field) if kind == "missing" else Not(Missing(field))
 

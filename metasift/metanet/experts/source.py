@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from metasift.metanet.experts import trust
 from metasift.metanet.experts.matcher import Matcher
-from metasift.metanet.experts.statements import Statement, classes_of, distinct, stated
+from metasift.metanet.experts.statements import Statement, classes_of, distinct, respelled, stated
 from metasift.metanet.experts.writer import write_statement
 from metasift.metanet.tape import State, Tape
 
@@ -55,11 +55,14 @@ class Experts:
         """The classes that the statements name."""
         return classes_of(self.statements)
 
-    def replace(self, statements: Sequence[Statement]) -> None:
-        """Use these statements from now on. Those with unchanged meaning keep their record."""
+    def replace(self, statements: Sequence[Statement], classes: Sequence[str] = ()) -> None:
+        """Use these statements from now on. Those with unchanged meaning keep their record.
+
+        A class takes the letter case that it has among the known `classes`.
+        """
         roster, before, records = self._roster, self._distinct, self._records
         gone = {statement.meaning: rule for rule, statement in enumerate(before)}
-        roster.statements = list(statements)
+        roster.statements = respelled(statements, classes)
         self._compile()
         for rule, statement in enumerate(self._distinct):
             if (old := gone.pop(statement.meaning, None)) is not None:
@@ -71,6 +74,19 @@ class Experts:
             if records.fired[old]
         ]
         del roster.retired[:-MAX_RETIRED]
+
+    def take_history(self, other: "Experts") -> None:
+        """Take over when each statement was in force and how often it fired, but not its labels.
+
+        A retrained model has seen only labelled messages, all under the latest statements.
+        """
+        self._roster.retired = list(other._roster.retired)
+        self._roster.last_key = other._roster.last_key
+        theirs = {statement.meaning: rule for rule, statement in enumerate(other._distinct)}
+        for rule, statement in enumerate(self._distinct):
+            if (old := theirs.get(statement.meaning)) is not None:
+                for name in ("fired", "decided", "since"):
+                    getattr(self._records, name)[rule] = getattr(other._records, name)[old]
 
     def run(self, tape: Tape) -> NDArray[np.float32] | None:
         if not self._distinct:
@@ -117,8 +133,11 @@ class Experts:
         return {**arrays, "roster": np.frombuffer(msgspec.json.encode(self._roster), np.uint8)}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+        before = self.statements
         self._roster = msgspec.json.decode(state["roster"].tobytes(), type=Roster)
-        self._compile()
+        if self.statements != before:
+            self._compile()
+        self._panel = None
         self._records = trust.Records(*(state[name].copy() for name in trust.Records._fields))
 
     def _compile(self) -> None:

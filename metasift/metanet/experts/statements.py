@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from metasift.metanet.experts.conditions import Condition, canonical
@@ -74,6 +75,18 @@ class Rulebook(msgspec.Struct, frozen=True):
 def classes_of(statements: Sequence[Statement]) -> list[str]:
     """The classes that the statements name, in order of first mention."""
     return list(dict.fromkeys(label for each in statements for label in each.probabilities))
+
+
+def respelled(statements: Sequence[Statement], classes: Sequence[str]) -> list[Statement]:
+    """The statements, with any class that differs from a known one only in case spelled like it."""
+    known = {label.casefold(): label for label in classes}
+
+    def respell(claim: Claim) -> Claim:
+        if not isinstance(claim.target, str):
+            return claim
+        return Claim(known.get(claim.target.casefold(), claim.target), claim.probability)
+
+    return [replace(each, claims=tuple(map(respell, each.claims))) for each in statements]
 
 
 def distinct(statements: Sequence[Statement]) -> tuple[list[Statement], list[int]]:

@@ -11,6 +11,7 @@ from metasift.metanet.experts.conditions import (
     Not,
     OneOf,
     Or,
+    phrases_of,
 )
 from metasift.metanet.experts.grammar import DOUBLE, KEYWORDS
 from metasift.metanet.experts.statements import Statement
@@ -28,6 +29,14 @@ def write_statement(statement: Statement) -> str:
     return f"IF {write_condition(statement.condition)} THEN {claims} CONFIDENCE {confidence}"
 
 
+def outcomes(statement: Statement) -> dict[str, float]:
+    """The probability of each class or condition after THEN."""
+    return {
+        c.target if isinstance(c.target, str) else write_condition(c.target): c.probability
+        for c in statement.claims
+    }
+
+
 def write_target(target: str | Condition) -> str:
     if isinstance(target, str):
         return quote(target) if "." in target else write_value(target)
@@ -38,6 +47,9 @@ def write_condition(condition: Condition) -> str:
     match condition:
         case And(parts):
             return " AND ".join(map(bracketed, parts))
+        case Or() if phrases := phrases_of(condition):
+            listed = ", ".join(quote(each.phrase) for each in phrases)
+            return f"{write_value(phrases[0].field)} CONTAINS ANY ({listed})"
         case Or(parts):
             return " OR ".join(map(bracketed, parts))
         case Not(part):
@@ -57,7 +69,7 @@ def write_condition(condition: Condition) -> str:
 
 def bracketed(condition: Condition) -> str:
     text = write_condition(condition)
-    return f"({text})" if isinstance(condition, And | Or) else text
+    return f"({text})" if isinstance(condition, And | Or) and not phrases_of(condition) else text
 
 
 def write_number(value: float) -> str:

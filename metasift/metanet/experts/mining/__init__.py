@@ -1,0 +1,1 @@
+"""What labelled messages show: statements, and groups that behave alike."""

@@ -1,0 +1,1 @@
+"""Estimates from statements that overlap and conflict (Nedel'ko and Lbov)."""
