@@ -1,12 +1,14 @@
-"""Limits on one connection that uvicorn does not set: time, and the size of a request's head."""
+"""What uvicorn leaves open on a connection: its time, the size of a head, and their number."""
 
 import asyncio
 import time
 from typing import Any
 
+import httptools
 import msgspec
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
+from metasift.config.http import Http
 from metasift.daemon.route import Problem
 
 HEAD_BYTES = 64 * 1024
@@ -15,17 +17,19 @@ CHECK_SECONDS = 0.5
 
 
 class Connection(HttpToolsProtocol):
-    """Hangs up on a client that keeps the daemon waiting for more than `patience` seconds."""
+    """Hangs up on a client that keeps the daemon waiting for longer than `http.timeout`."""
 
-    def __init__(self, patience: float, **arguments: Any) -> None:
+    def __init__(self, http: Http, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._patience = patience
+        self._patience, self._most = http.timeout, http.connections
         self._waiting_since = time.monotonic()
         self._head_bytes: int | None = 0  # None while a body is arriving
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._timer = self.loop.call_later(CHECK_SECONDS, self._check)
+        if len(self.connections) > self._most:
+            self._refuse(503, f"{self._most:,} connections are open (http.connections)")
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
@@ -34,23 +38,42 @@ class Connection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         before = self.cycle
         in_head = self._head_bytes is not None
-        super().data_received(data)
+        try:
+            self._feed(data)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+            self._refuse(400, "this is not a valid HTTP/1.1 request")
         if in_head and self.cycle is before and self._head_bytes is not None:
             self._head_bytes += len(data)
             if self._head_bytes > HEAD_BYTES:
                 self._refuse(431, f"the URL and headers are larger than {HEAD_BYTES:,} bytes")
 
+    def _feed(self, data: bytes) -> None:
+        """Decline an offer to upgrade, which Java's client makes by default.
+
+        The parser would drop such a request's body, so it is given the head again without it.
+        """
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserUpgrade as offer:
+            lines = [b"%s %s HTTP/1.1" % (self.parser.get_method(), self.url)]
+            lines += [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+            self.parser = httptools.HttpRequestParser(self)
+            self.parser.feed_data(b"\r\n".join([*lines, b"", data[offer.args[0] :]]))
+
     def on_headers_complete(self) -> None:
-        self._head_bytes = None
-        super().on_headers_complete()
+        if not self.parser.should_upgrade():
+            self._head_bytes = None
+            super().on_headers_complete()
 
     def on_message_complete(self) -> None:
-        self._head_bytes = 0
-        super().on_message_complete()
+        if not self.parser.should_upgrade():
+            self._head_bytes = 0
+            super().on_message_complete()
 
     def on_response_complete(self) -> None:
         self._waiting_since = time.monotonic()
         super().on_response_complete()
+        self._unset_keepalive_if_required()  # _check closes idle connections
 
     def shutdown(self) -> None:
         self._patience = min(self._patience, PATIENCE_AT_SHUTDOWN)

@@ -37,6 +37,4 @@ def log_to_stderr() -> None:
     handler.setFormatter(TerminalLines() if sys.stderr.isatty() else JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("metasift").setLevel(logging.INFO)
-    # It warns once for each malformed request, which would let any client fill the log.
-    logging.getLogger("uvicorn").setLevel(logging.ERROR)
     logging.captureWarnings(True)

@@ -34,7 +34,7 @@ class Server:
     """Leaving it stops accepting connections, and returns once every request is answered."""
 
     def __init__(self, app: ASGIApp, listener: socket.socket, http: Http) -> None:
-        protocol: Any = functools.partial(Connection, http.timeout)
+        protocol: Any = functools.partial(Connection, http)
         config = uvicorn.Config(
             app,
             http=protocol,
@@ -45,8 +45,6 @@ class Server:
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            limit_concurrency=http.connections + 1,
-            timeout_keep_alive=86_400,  # Connection closes idle ones
             ssl_certfile=http.tls_certificate,
             ssl_keyfile=http.tls_key,
         )

@@ -76,6 +76,13 @@ def test_an_unusable_body_is_refused_with_its_cause(client, body, cause):
     assert cause in response.json()["error"]
 
 
+def test_an_offer_to_upgrade_is_declined_and_the_body_is_kept(client):
+    headers = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": ""}
+    for _ in range(2):
+        response = client.post("/v1/messages", json={"text": "refund"}, headers=headers)
+        assert response.json()["label"] == "billing"
+
+
 def test_a_sender_cannot_train(client):
     before = client.get("/v1/status").json()
     client.post("/v1/messages", json={"id": "s1", "text": "hello", "label": "forged"})
@@ -116,7 +123,7 @@ def test_an_id_may_hold_any_character(client, id_):
     for path in quote(id_), quote(id_, safe=""):
         explained = client.get(f"/v1/decisions/{path}").json()
         assert explained.items() >= decision.items()
-        assert explained["precedents"][0]["label"] == "billing"
+        assert explained["message"]["text"] == "refund"
 
 
 def test_an_id_that_no_path_can_hold_is_reached_by_query(client):

@@ -98,8 +98,24 @@ def test_a_client_that_never_reads_does_not_keep_the_daemon_from_stopping(tmp_pa
         client = connect(daemon)
         client.sendall(b"GET /openapi.json HTTP/1.1\r\nhost: localhost\r\n\r\n" * 600)
         client.recv(1)
-    with client, client.makefile("rb") as answers, contextlib.suppress(ConnectionResetError):
-        assert answers.read().count(b"200 OK") < 600
+    received = b""
+    with client, contextlib.suppress(ConnectionResetError):
+        while chunk := client.recv(2**20):
+            received += chunk
+    assert received.count(b"200 OK") < 599
+
+
+def test_a_connection_too_many_is_refused_and_the_others_go_on(tmp_path):
+    with running(tmp_path, {"http.connections": 1}) as daemon, connect(daemon) as extra:
+        assert b"http.connections" in extra.recv(1000)
+        assert daemon.client.get("/healthz").status_code == 200
+
+
+@pytest.mark.parametrize("sent", [b"\x16\x03\x01 hello", POST % -1, b"GET /\xff HTTP/1.1\r\n\r\n"])
+def test_what_is_not_http_gets_400(small, sent):
+    with connect(small) as client:
+        client.sendall(sent)
+        assert client.recv(1000).startswith(b"HTTP/1.1 400")
 
 
 def test_the_rate_is_limited_for_each_right(tmp_path):

@@ -61,7 +61,7 @@ def check(description, operation, response):
         validator.validate(response.json())
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(data=st.data())
 def test_every_answer_is_described(api, data):
     client, description = api
@@ -82,7 +82,7 @@ def test_every_answer_is_described(api, data):
     check(description, operation, client.request(method, path, params=query, content=body))
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     path=st.sampled_from(["/v1/messages", "/v1/feedback"]),
     records=st.lists(

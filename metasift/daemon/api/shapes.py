@@ -50,7 +50,7 @@ def write_records(shape: Shape, answers: Sequence[object]) -> tuple[bytes, str]:
 
 def _array(body: bytes, parser: Parser, most: int) -> tuple[Shape, list[Any]]:
     if body.count(b",") > 20 * most:  # decoding takes many times the body's size in memory
-        raise RefusalError(413, f"the array holds more than {20 * most:,} values")
+        raise RefusalError(413, f"the array holds more than {20 * most:,} values; send JSON lines")
     try:
         items = split_array(body)
         check_count(len(items), most)
