@@ -1,0 +1,1 @@
+"""Metanetworks: networks whose higher levels control the tables of the lower ones."""

@@ -1,0 +1,1 @@
+"""Discrete Bayesian networks. `metasift.networks` gathers the names that users need."""

@@ -1,0 +1,1 @@
+"""Networks to and from the text of BIF, XMLBIF and Hugin files."""

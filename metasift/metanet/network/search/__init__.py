@@ -1,0 +1,1 @@
+"""Ways to find a graph that fits a sample."""
