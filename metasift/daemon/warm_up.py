@@ -1,12 +1,16 @@
 """Compiles, or loads, the kernels before the daemon says that it is ready."""
 
-from concurrent.futures import Future
+import logging
+import threading
 
 from metasift.daemon.demo.desk import support_desk
 from metasift.daemon.part import Part
 from metasift.daemon.worker import Worker
 from metasift.engine.sifter import Sifter
-from metasift.messages.parse import Parser
+
+log = logging.getLogger(__name__)
+
+SLOW_SECONDS = 4.0
 
 
 class WarmUp(Part):
@@ -14,15 +18,25 @@ class WarmUp(Part):
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
-        self._done: Future[None] = Future()
+        self._done = False
 
     def start(self) -> None:
-        self._done = self._worker.call(lambda _: _exercise())
+        self._worker.call(self._exercise)
 
     def problem(self) -> str | None:
-        return None if self._done.done() else "compiling kernels, which the first run alone needs"
+        return None if self._done else "loading kernels, which the first run has to compile"
 
-
-def _exercise() -> None:
-    with Sifter(None) as scratch:
-        scratch.process([*map(Parser(scratch.settings).event, support_desk(100))])
+    def _exercise(self, _: Sifter) -> None:
+        notice = threading.Timer(
+            SLOW_SECONDS, log.info, ["compiling kernels; later runs skip this"]
+        )
+        notice.start()
+        try:
+            with Sifter() as scratch:
+                scratch.sift(support_desk(100))
+                scratch.explain("ticket-100")
+        except Exception:
+            log.exception("the kernels could not be prepared")
+        finally:
+            notice.cancel()
+            self._done = True
