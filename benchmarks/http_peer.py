@@ -3,38 +3,32 @@
 Usage: python -m benchmarks.http_peer DESCRIPTOR_OF_A_LISTENING_SOCKET
 """
 
-import re
 import socket
 import sys
 from typing import Any
 
 import msgspec
 import uvicorn
-import vowpalwabbit
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-WORD = re.compile(r"\w+")
+from benchmarks.peers import vowpal_wabbit
 
 
 class Peer:
     def __init__(self) -> None:
-        self._model = vowpalwabbit.Workspace("--oaa 2 -b 20 --ngram t2 --quiet")
-        self._examples: dict[str, str] = {}
-        self._classes: list[str] = []
+        self._featurize, self._predict, self._learn = vowpal_wabbit(classes=2)
+        self._waiting: dict[str, str] = {}
 
     def decide(self, message: dict[str, Any]) -> dict[str, Any]:
-        words = " ".join(WORD.findall(message["text"].lower()))
-        example = self._examples[message["id"]] = f"|t {words} |a {message['crisis']}"
-        return {"id": message["id"], "label": self._model.predict(example)}
+        features = self._waiting[message["id"]] = self._featurize(message)
+        return {"id": message["id"], "label": self._predict(features)}
 
     def learn(self, feedback: dict[str, Any]) -> dict[str, Any]:
-        if feedback["label"] not in self._classes:
-            self._classes.append(feedback["label"])
-        if example := self._examples.pop(feedback["id"], None):
-            self._model.learn(f"{self._classes.index(feedback['label']) + 1} {example}")
+        if features := self._waiting.pop(feedback["id"], None):
+            self._learn(features, feedback["label"])
         return feedback
 
     async def handle(self, request: Request) -> Response:
