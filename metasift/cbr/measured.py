@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from metasift.cbr.index import Index, spread
 from metasift.cbr.profiles import profiles
-from metasift.cbr.retrieve import shortlist
+from metasift.cbr.retrieve import make_search, shortlist
 from metasift.cbr.reuse import reuse, standing
 from metasift.cbr.similarity import Similarity, has_numbers
 from metasift.cbr.terms import Terms
@@ -50,7 +50,8 @@ class MeasuredVote:
     ) -> None:
         """Fill the two rows of `scores` as `reuse` does."""
         k = self._settings.neighbours
-        slots = self._known(index, shortlist(index, query, row, POSTINGS, max(CANDIDATES, k)))
+        search = make_search(POSTINGS, max(CANDIDATES, k), by_rarity=bool(message.text))
+        slots = self._known(index, shortlist(index, query, row, search))
         places = {slot: place for slot in slots if (place := standing(index, slot, regime)) >= 0}
         sample = self._known(
             index, spread(index, SAMPLE) if has_numbers(message.attributes) else []

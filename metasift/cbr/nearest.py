@@ -8,7 +8,7 @@ import numpy as np
 
 from metasift.cbr.index import earlier, spread
 from metasift.cbr.profiles import profiles
-from metasift.cbr.retrieve import shortlist
+from metasift.cbr.retrieve import make_search, shortlist
 from metasift.cbr.semantic.source import SemanticSource
 from metasift.cbr.similarity import Similarity, has_numbers
 from metasift.cbr.source import PrecedentSource
@@ -48,7 +48,9 @@ def nearest(
 ) -> list[Neighbour]:
     """Up to `k` precedents, nearest first. `cases` fetches labelled messages by their keys."""
     index, query = precedents.index, terms_of(featurize([message]))
-    slots = shortlist(index, query, 0, POSTINGS, max(CANDIDATES, 2 * k))
+    # The measures weigh all words alike, so cases that share many common ones are candidates too.
+    searches = (make_search(POSTINGS, max(CANDIDATES, 2 * k), rare) for rare in (True, False))
+    slots = [slot for search in searches for slot in shortlist(index, query, 0, search)]
     sample = spread(index, SAMPLE) if has_numbers(message.attributes) else []
     known: dict[int, tuple[int, int]] = {}  # key -> regime, repeats
     for slot in slots + sample:

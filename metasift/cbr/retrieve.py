@@ -23,20 +23,21 @@ class Search(NamedTuple):
     order: NDArray[np.int32]  # the query's terms, rarest first
     slots: NDArray[np.int32]  # the shortlist, best first
     scores: NDArray[np.float32]
+    by_rarity: bool  # else all terms weigh the same
 
 
-def make_search(postings: int, shortlist: int) -> Search:
+def make_search(postings: int, shortlist: int, by_rarity: bool = True) -> Search:
     return Search(
         np.empty(postings + 1, np.int32),
         np.empty(WIDTH, np.int32),
         np.empty(shortlist, np.int32),
         np.empty(shortlist, np.float32),
+        by_rarity,
     )
 
 
-def shortlist(index: Index, query: Terms, row: int, postings: int, count: int) -> list[int]:
-    """The slots of up to `count` near cases; an identical one is always among them."""
-    search = make_search(postings, count)
+def shortlist(index: Index, query: Terms, row: int, search: Search) -> list[int]:
+    """The slots of near cases, best first; an identical one is always among them."""
     slots = search.slots[: retrieve(index, query, row, search)].tolist()
     same = identical(index, query, row)
     return list(slots if same < 0 or same in slots else [same, *slots])
@@ -50,7 +51,8 @@ def retrieve(index: Index, query: Terms, row: int, search: Search) -> int:
     on the way are then compared in full.
     """
     terms, size = query.terms[row], int(query.sizes[row])
-    touched = accumulate(index, terms, size, search)
+    top = math.log(index.counts[LIVE] + 1.5) * search.by_rarity
+    touched = accumulate(index, terms, size, top, search)
     found = 0
     for at in range(touched):
         slot = search.touched[at]
@@ -58,7 +60,6 @@ def retrieve(index: Index, query: Terms, row: int, search: Search) -> int:
         index.partial[slot] = 0
         if found < len(search.slots) or score > search.scores[found - 1]:
             found = admit(search.slots, search.scores, found, slot, score)
-    top = math.log(index.counts[LIVE] + 1.5)
     mark(index.lists, terms, size, np.uint32(1))
     own = overlap(index.lists, terms, size, top)[0]
     for at in range(found):
@@ -70,7 +71,9 @@ def retrieve(index: Index, query: Terms, row: int, search: Search) -> int:
 
 
 @inner
-def accumulate(index: Index, terms: NDArray[np.uint32], size: int, search: Search) -> int:
+def accumulate(
+    index: Index, terms: NDArray[np.uint32], size: int, top: float, search: Search
+) -> int:
     """Add idf^2 to each case that shares a term; of a list cut short, the newest cases count."""
     lists, order, partial = index.lists, search.order, index.partial
     for count in range(size - FIRST_WORD):
@@ -80,7 +83,6 @@ def accumulate(index: Index, terms: NDArray[np.uint32], size: int, search: Searc
             order[place] = order[place - 1]
             place -= 1
         order[place] = FIRST_WORD + count
-    top = math.log(index.counts[LIVE] + 1.5)
     touched, budget = 0, len(search.touched) - 1
     for at in range(size - FIRST_WORD):
         postings = list_of(lists, terms[order[at]])
@@ -97,7 +99,7 @@ def accumulate(index: Index, terms: NDArray[np.uint32], size: int, search: Searc
 
 @inner
 def squared_idf(holders: np.int32, top: float) -> float:
-    """idf = ln((cases + 1.5) / (holders + 0.5)), with `top` the logarithm of the numerator."""
+    """idf = top - ln(holders + 0.5), where top is ln(cases + 1.5), or 0 for even weights."""
     log = LOGS[holders] if holders < len(LOGS) else math.log(holders + 0.5)
     return float(max(top - log, 0.01) ** 2)
 

@@ -15,6 +15,7 @@ FIRST_WORD = 1 + BANDS  # a row of terms: the fingerprint's, the bands', then wo
 WIDTH = 64
 ATTRIBUTES_END = WIDTH - 16  # leaves room for words
 OPENING = 24  # the first words are always kept; a long text's later ones are sampled by hash
+GRAINS = (32, 8, 2)  # widths of a number's buckets, in 64ths of a doubling
 LANES = 16
 MULTIPLIERS = np.random.RandomState(1).randint(0, 2**31, LANES).astype(np.uint32) * 2 + 1
 
@@ -30,7 +31,7 @@ class Terms(NamedTuple):
 
 @inner
 def pick_attributes(features: Features, row: int, out: NDArray[np.uint32]) -> int:
-    """The attributes' tokens, and each number's size to within 4% and 1%."""
+    """The attributes' tokens, and each number's size on further grids, shifted by half a cell."""
     size = FIRST_WORD
     for at in range(features.starts[row], features.starts[row + 1]):
         if features.kinds[at] not in (ATTRIBUTE, NUMBER) or size == ATTRIBUTES_END:
@@ -40,11 +41,12 @@ def pick_attributes(features: Features, row: int, out: NDArray[np.uint32]) -> in
     starts, names, _, numbers = features.attributes
     for entry in range(starts[row], starts[row + 1]):
         number = numbers[entry]
-        if (number % 1 > 0 or abs(number) > 16) and size + 2 <= ATTRIBUTES_END:
-            step = int(64 * math.log2(abs(number)) + 80_000) * 2 + (number < 0)
-            out[size] = mix(names[entry], np.uint64(step)) >> HALF << np.uint64(1)
-            out[size + 1] = mix(np.uint64(step & ~6), names[entry]) >> HALF << np.uint64(1)
-            size += 2
+        if number % 1 > 0 or abs(number) > 4:
+            place = int(64 * math.log2(abs(number)) + 80_000)
+            for grain in GRAINS:
+                bucket = ((place + grain // 2) // grain * 64 + grain) * 2 + (number < 0)
+                out[size] = mix(names[entry], np.uint64(bucket)) >> HALF << np.uint64(1)
+                size += size < ATTRIBUTES_END
     return size
 
 

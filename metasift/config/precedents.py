@@ -16,7 +16,5 @@ class Precedents(Section, frozen=True):
     capacity: Annotated[int, msgspec.Meta(ge=1, le=5_000_000)] = 100_000  # distinct messages
     neighbours: Annotated[int, msgspec.Meta(ge=1, le=100)] = 10  # how many vote
     measure: Measure = "weighted"
-    # By attribute name, or "text".
-    weights: dict[str, Amount] = msgspec.field(default_factory=dict)
-    # For "zhuravlev", in the attribute's own unit.
-    tolerances: dict[str, Amount] = msgspec.field(default_factory=dict)
+    weights: dict[str, Amount] = {}  # by attribute name, or "text"
+    tolerances: dict[str, Amount] = {}  # for "zhuravlev", in the attribute's own unit
