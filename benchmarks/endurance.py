@@ -87,11 +87,11 @@ def run(data: Path, messages: int, window: int) -> list[float]:
         started = time.monotonic()
         with killed_at_the_end(state) as restarted:
             restarted.decide(iter([b'{"text": "is anyone there?"}\n']), 1)
-            restart = time.monotonic() - started
+            restart = time.monotonic() - started, restarted.cpu_seconds()
             restarted.process.stdin.close()
             restarted.process.wait()
         disk = sum(file.stat().st_size for file in Path(state).iterdir()) / messages
-    return [megabytes, microseconds, restart, disk]
+    return [megabytes, microseconds, *restart, disk]
 
 
 def growth(data: Path, quick: bool) -> Table:
@@ -99,7 +99,13 @@ def growth(data: Path, quick: bool) -> Table:
     window = short * 3 // 4
     run(data, 2 * BLOCK, BLOCK)  # compiles the kernels, if they are not cached
     first, second = run(data, short, window), run(data, long, window if quick else long // 4)
-    names = ["Peak memory, MB", "CPU time per message, µs", "Restart, s", "Disk per message, bytes"]
+    names = [
+        "Peak memory, MB",
+        "CPU time per message, µs",
+        "Restart, s",
+        "CPU time of the restart, s",
+        "Disk per message, bytes",
+    ]
     return Table(
         "A long run",
         "`metasift filter` on `crisis_informative`, repeated with random ids and a random word in"

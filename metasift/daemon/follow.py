@@ -103,7 +103,9 @@ class FollowPart(Part):
         if isinstance(block, Rejected):
             return [block]
         name = str(tail.path)
-        source = Source(name, tail.head, iter(()), is_file=True)
+        # A writer that keeps its place after a truncation leaves a hole of zero bytes before it.
+        block = Block(block.line, block.data.lstrip(b"\0"))
+        source = Source(name, tail.head.lstrip(b"\0") or block.data, iter(()), is_file=True)
         refuse_binary(source)
         format_ = self._settings.follow.format or sniff(source)
         if format_ in ("jsonl", "json"):  # one line of JSON is both

@@ -26,8 +26,9 @@ def test_every_layout_gives_the_same_events(read, layout, name):
     assert read(LAYOUTS[layout], name) == EXPECTED
 
 
-def test_a_bad_first_line_does_not_hide_the_format(read):
-    rejected, *rest = read("oops\n" + LINES, "events")
+@pytest.mark.parametrize("bad", ["oops", "a,b", "[]", "[{}]", "From me", "\0" * 40, '{"cut'])
+def test_a_bad_first_line_does_not_hide_the_format(read, bad):
+    rejected, *rest = read(f"{bad}\n{LINES}", "events")
     assert rejected.origin.endswith("events:1")
     assert rest == EXPECTED
 

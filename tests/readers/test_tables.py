@@ -43,6 +43,7 @@ AS_SAVED = {
     "tabs": SEMICOLONS.replace(";", "\t"),
     "decimal comma": SEMICOLONS.replace("1250.5", "1250,5"),
     "thousands": SEMICOLONS.replace("1250.5", "1.250,5"),
+    "full-width digits": CLEAN.replace("1250.5", "１２５０．５"),
     "currency": CLEAN.replace("1250.5", '"$1,250.50"'),
     "Excel's hint": "sep=;\n" + SEMICOLONS,
     "empty rows": CLEAN.replace("\n008", "\n\n,,,,,\n  \n008") + ",,,,,\n",

@@ -49,7 +49,7 @@ def test_the_daemon_follows_a_file_across_rotation_and_restart(tmp_path):
     with log.open("a") as file:
         file.write("three\n")
     log.rename(tmp_path / "app.log.1")
-    log.write_text('{"text": "four"}\n')
+    log.write_text("\0" * 600 + '{"text": "four"}\n')
     with running(tmp_path, {"follow.files": str(log)}) as daemon:
         assert texts(daemon, 4) == ["one", "two", "three", "four"]
         assert "metasift_follow_records_total" in daemon.client.get("/metrics").text

@@ -10,6 +10,7 @@ from metasift.errors import InputError
 from metasift.messages.types import Scalar
 
 WORDS: dict[str, Scalar] = {"true": True, "false": False, "nan": math.nan, "inf": math.inf}
+FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 CURRENCIES = "$€£¥ \xa0"
 # A leading zero or plus marks a code or a telephone number, which stays text.
 INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,18})", re.ASCII)
@@ -44,7 +45,7 @@ class Column:
         self.order: DateOrder | None = reading.date_order
 
     def study(self, cells: Sequence[str]) -> None:
-        for cell in (cell.strip(CURRENCIES) for cell in cells):
+        for cell in map(_bare, cells):
             if not cell[:1].isdigit() and cell[:1] != "-":
                 continue
             if not self.mark and len(marks := _marks(cell)) == 1:
@@ -67,7 +68,7 @@ class Column:
 
     def value(self, cell: str, usual_mark: str | None) -> Scalar:
         """What the cell would be in JSON."""
-        if (number := self.number(cell.strip(CURRENCIES), usual_mark)) is not None:
+        if (number := self.number(_bare(cell), usual_mark)) is not None:
             return number
         if len(cell) <= 5:
             return WORDS.get(cell.lower(), cell)
@@ -104,6 +105,10 @@ class Column:
             hour = hour % 12 + 12 * (found["half"].upper() == "PM")
         zone = found["zone"].strip()
         return f"{day} {hour:02}{found['rest']} {zone}".strip()
+
+
+def _bare(cell: str) -> str:
+    return (cell if cell.isascii() else cell.translate(FULL_WIDTH)).strip(CURRENCIES)
 
 
 def _marks(cell: str) -> list[str]:

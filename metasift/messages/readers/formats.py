@@ -6,6 +6,7 @@ import re
 from metasift.config.reading import Format
 from metasift.errors import InputError
 from metasift.messages.readers.log import STAMPED
+from metasift.messages.readers.mail import SEPARATOR
 from metasift.messages.readers.source import ENCODING_HINT, Source
 
 SUFFIXES: dict[str, Format] = {
@@ -21,6 +22,7 @@ SUFFIXES: dict[str, Format] = {
 SHOWN = 2**16
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 JSON_DOCUMENT = re.compile(rb'(?:(?:```|//|#).*\s+)?(?:\[\s*[{\]]|\{[ \t\r]*\n\s*")')
+ARRAY_THEN_LINES = re.compile(rb"\[.*\]\r?\n\{")
 JSON_LINE = re.compile(rb'^[ \t]*\{\s*["}]', re.MULTILINE)
 MAIL_HEADERS = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?:From|Received|Message-ID):", re.I)
 COLUMN_NAMES = re.compile(r'(?:[\w ."()#/-]{0,64}[,;\t|])+[\w ."()#/-]{0,64}\s*')
@@ -31,11 +33,13 @@ def sniff(source: Source) -> Format:
     named = SUFFIXES.get(source.suffix)
     if named not in (None, "jsonl"):
         return named
+    if ARRAY_THEN_LINES.match(start):
+        return "jsonl"
     if JSON_DOCUMENT.match(start) or (source.suffix == ".json" and b"\n" not in start.rstrip()):
         return "json"
     if named or start.startswith(b"{"):
         return "jsonl"
-    if start.startswith(b"From "):
+    if SEPARATOR.match(start):
         return "mbox"
     if MAIL_HEADERS.match(start):
         return "eml"
@@ -67,5 +71,5 @@ def refuse_binary(source: Source) -> None:
     start = source.head[:64]
     if start.startswith(WORKBOOKS):
         raise InputError(f"{source.name} is a workbook or a zip archive; save it as CSV")
-    if start.count(b"\0") > max(3, len(start) // 4):
+    if start.count(b"\0") > max(3, len(start) // 4) and not JSON_LINE.search(source.head):
         raise InputError(f"{source.name} is not UTF-8 text; {ENCODING_HINT}")
