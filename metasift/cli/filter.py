@@ -46,5 +46,5 @@ def command(files: Sequence[str], settings: Settings, reading: Reading) -> None:
             f"{rejected:,} of {events:,} records were refused; see `metasift dead-letters list`"
         )
         if rejected == events:
-            raise click.ClickException(summary)
+            raise click.ClickException(f"{summary}. For lines of plain text, use --format log")
         click.echo(summary, err=True)

@@ -38,7 +38,8 @@ def precedents(
     """The labelled messages most like this one."""
 
     def cases(keys: list[int]) -> dict[int, Message]:
-        return {seq: entry.message for seq, entry in entries.by_seq(store, keys).items()}
+        stored = entries.by_seq(store, keys).values()
+        return {e.seq: msgspec.structs.replace(e.message, label=e.label) for e in stored}
 
     found = nearest(
         message,

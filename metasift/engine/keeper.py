@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 LIVE = "live"
 # A restart repeats the work done since the last snapshot, so this bounds how long it takes.
 UNSAVED_SECONDS = 2.5
+OVERHEAD_EVENTS = 15  # a batch's fixed cost, in events
 
 
 class Keeper:
@@ -27,7 +28,7 @@ class Keeper:
         self._pipeline: Pipeline | None = None
         self.changed = False
         self.saved = 0  # the position of the last snapshot
-        self.unsaved_seconds = 0.0
+        self._unsaved_seconds = 0.0
         self._saving_seconds = 0.0
 
     @property
@@ -55,19 +56,23 @@ class Keeper:
         """Call inside the transaction of any change that playing the journal would not repeat."""
         started, pipeline = time.thread_time(), self.to_change()
         snapshots.save(self._store, LIVE, pipeline.position, pipeline.state())
-        self.saved, self.unsaved_seconds = pipeline.position, 0.0
+        self.saved, self._unsaved_seconds = pipeline.position, 0.0
         self._saving_seconds = time.thread_time() - started
+
+    def note_work(self, seconds: float, events: int) -> None:
+        """A small batch spends most of its time on overhead, which a replay does not repeat."""
+        self._unsaved_seconds += seconds * events / (events + OVERHEAD_EVENTS)
 
     def save_if_due(self, closing: bool = False) -> None:
         """A snapshot only shortens the next start, so failing to write one stops nothing."""
-        due = self.unsaved_seconds > max(UNSAVED_SECONDS, 10 * self._saving_seconds)
+        due = self._unsaved_seconds > max(UNSAVED_SECONDS, 10 * self._saving_seconds)
         if (due or closing) and self.unsaved and self._store.path:
             saved = self.saved
             try:
                 with self._store.transaction():
                     self.save()
             except StoreError as error:
-                self.saved, self.unsaved_seconds = saved, 0.0
+                self.saved, self._unsaved_seconds = saved, 0.0
                 log.warning("no snapshot was written: %s", error)
 
     def _load(self) -> Pipeline:
@@ -82,5 +87,5 @@ class Keeper:
         for segment in replay.everything(self._store, pipeline.position, pipeline.changes):
             pipeline.play(segment)
         pipeline.position = last_position(self._store)
-        self.unsaved_seconds = time.thread_time() - started
+        self._unsaved_seconds = time.thread_time() - started
         return pipeline

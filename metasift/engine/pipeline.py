@@ -12,23 +12,37 @@ from metasift.engine.segment import CHECKPOINT, Segment
 from metasift.metanet.experts.statements import Statement
 from metasift.metanet.tape import State
 
+SEMANTIC = "classifier/semantic/"
 Totals = tuple[int, int, int, dict[str, int], list[Statement]]
 
 
 class Pipeline:
     """Its state follows from the segments played, so playing the journal again restores it."""
 
-    def __init__(self, settings: Settings, by_clock: bool) -> None:
+    def __init__(self, settings: Settings, live: bool) -> None:
         self.settings = settings
-        self.classifier = Classifier(settings)
-        self.regulator = Regulator(settings, by_clock)
+        self._live = live
+        self._use(Classifier(settings))
+        self.regulator = Regulator(settings, live)
         self.forget_judgements()
         self.statements: list[Statement] = []
         self.position = 0  # the last `seq` played
         self.changes = 0  # label changes played
         self.regime = 1
-        # A command that is run without --capacity must not make a limit forget what has passed.
-        self._saved_gates: State = {}
+        # A command run without --capacity or --semantic passes their state on as it found it.
+        self._unused: State = {}
+
+    def adopt(self, classifier: Classifier) -> None:
+        """Go on with another classifier, which has learned every label so far."""
+        classifier.set_rules(self.statements)
+        classifier.experts.take_history(self.classifier.experts)
+        self._unused = {k: v for k, v in self._unused.items() if not k.startswith(SEMANTIC)}
+        self._use(classifier)
+
+    def _use(self, classifier: Classifier) -> None:
+        self.classifier = classifier
+        if classifier.semantic:
+            classifier.semantic.live = self._live
 
     def forget_judgements(self) -> None:
         self.monitor = Monitor(self.settings.wanted or self.regulator.gates)
@@ -62,11 +76,14 @@ class Pipeline:
         regulator = self.regulator
         totals = self.position, self.changes, self.regime, regulator.routes, self.statements
         own = {"flags": regulator.flags, "totals": to_json(totals)}
-        return self._saved_gates | gather(self._parts()) | own
+        return self._unused | gather(self._parts()) | own
 
     def restore(self, state: State) -> None:
         scatter(state, self._parts())
-        self._saved_gates = {k: v for k, v in state.items() if k.startswith("gate ")}
+        used = tuple(f"{name}/" for name in self._parts() if name != "classifier")
+        used += (SEMANTIC,) if self.classifier.semantic else ()
+        optional = {k: v for k, v in state.items() if k.startswith(("gate ", SEMANTIC))}
+        self._unused = {k: v for k, v in optional.items() if not k.startswith(used)}
         totals = from_json(state["totals"], Totals)
         self.position, self.changes, self.regime, routes, self.statements = totals
         self.regulator.routes, self.regulator.flags = Counter(routes), state["flags"]

@@ -174,6 +174,5 @@ class Repair:
         pipeline = self._keeper.to_change()
         for segment in replay.labelled(self._store, position, pipeline.position, standing=False):
             segment.classify(classifier)
-        pipeline.classifier = classifier
-        pipeline.set_rules(pipeline.statements)
+        pipeline.adopt(classifier)
         self._keeper.save()

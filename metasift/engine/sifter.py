@@ -131,7 +131,7 @@ class Sifter:
                 dead_letters.add(self.store, intake.rejected, now)
             for listener in self.on_unheld if intake.unheld else ():
                 listener(intake.unheld)
-            self._keeper.unsaved_seconds += time.thread_time() - started
+            self._keeper.note_work(time.thread_time() - started, len(events))
             self._expire()
         return intake.outcomes()
 
@@ -222,12 +222,13 @@ class Sifter:
             for old, new in (renamed or {}).items():
                 pipeline.regulator.routes[new] += pipeline.regulator.routes.pop(old, 0)
             regimes = pipeline.classifier.describe()["regimes"]
-            pipeline.classifier = trial.blank(self.settings, [], pipeline.statements)
+            classifier = trial.blank(self.settings, [], pipeline.statements)
             pipeline.forget_judgements()
             for segment in replay.labelled(self.store, 0, pipeline.position, standing=True):
-                pipeline.monitor.observe(segment.changes, pipeline.classifier.contexts)
+                pipeline.monitor.observe(segment.changes, classifier.contexts)
                 pipeline.monitor.settle()
-                pipeline.regime = int(segment.classify(pipeline.classifier).regimes[-1])
+                pipeline.regime = int(segment.classify(classifier).regimes[-1])
+            pipeline.adopt(classifier)
             if len(pipeline.classifier.describe()["regimes"]) != len(regimes):
                 regime_names.clear(self.store)  # the numbers no longer mean what they did
             self._keeper.save()
@@ -240,6 +241,8 @@ class Sifter:
         with self.transaction():
             if self._live:
                 self._repair.advance()
+            if semantic := self.classifier.semantic:
+                semantic.catch_up()
             self._expire()
         self._changes = self.store.connection.total_changes
         if idle:
