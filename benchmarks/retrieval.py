@@ -149,7 +149,7 @@ def measure(data: Path, quick: bool) -> list[Table]:
         Table(
             "Searching the precedent index",
             "The precedents are synthetic, each half of one tweet joined to half of another. The "
-            f"queries are {QUERIES} other, real tweets. Times are CPU time from the query's text to "
+            f"queries are {QUERIES} other, real tweets. Times are CPU time from a query's text to "
             "the ranked candidates. Recall is against exact idf-weighted cosine over all cases.",
             ["Precedents", "Mean ms", "95th percentile ms", "True ten nearest found"],
             [index_row(spliced(texts), queries, size) for size in sizes],

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.cbr.terms import WIDTH
-from metasift.jit import inner, lean_kernel
+from metasift.jit import inner, lean_kernel, prefetch
 from metasift.metanet.tape import State
 
 Records: TypeAlias = NDArray[Any]
@@ -19,21 +19,14 @@ Records: TypeAlias = NDArray[Any]
 # One distinct message. `changes` counts the labels that contradict the one before them, and
 # `spared` marks a case that was labelled again since eviction last passed it.
 CASE = np.dtype(
-    [
-        ("fingerprint", "u8"),
-        ("signature", "u8"),
-        ("born", "i8"),
-        ("repeats", "i4"),
-        ("changes", "u2"),
-        ("spared", "u2"),
-    ]
+    [("fingerprint", "u8"), ("born", "i8"), ("repeats", "i4"), ("changes", "u2"), ("spared", "u2")]
 )
 # One label. `earlier` is the serial number of the same case's label before it, or 0.
 LABEL = np.dtype([("key", "i8"), ("earlier", "i8"), ("label", "i4"), ("regime", "i4")])
 # A posting list. While a query runs, `mark` holds its term.
 POSTINGS = np.dtype([("start", "i4"), ("size", "i4"), ("end", "i4"), ("mark", "u4")])
 HAND, LIVE, BORN, SUPERSEDED, FILLED = range(5)
-LEAST_HISTORY, LEAST_ARENA = 4096, 2**20
+LEAST_HISTORY, LEAST_ARENA = 4096, 2**22
 
 
 class Index(NamedTuple):
@@ -107,12 +100,20 @@ def unpost(index: Index, term: np.uint32, slot: int) -> None:
     postings["size"] -= 1
 
 
-@lean_kernel
-def room_needed(lists: Records, terms: NDArray[np.uint32], size: int) -> int:
+@inner
+def fetch_lists(lists: Records, terms: NDArray[np.uint32], size: int) -> None:
+    for at in range(size):
+        prefetch(lists, terms[at] & (len(lists) - 1))
+
+
+@inner
+def room_needed(index: Index, terms: NDArray[np.uint32], size: int) -> int:
     """The most of the arena that posting these terms can take."""
     room = 0
     for at in range(size):
-        room += 2 * (list_of(lists, terms[at])["size"] + WIDTH)
+        postings = list_of(index.lists, terms[at])
+        prefetch(index.arena, postings["start"] + postings["size"])
+        room += 2 * (int(postings["size"]) + WIDTH)
     return room
 
 

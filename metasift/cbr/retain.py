@@ -41,7 +41,7 @@ def open_case(index: Index, query: Terms, row: int) -> int:
     index.counts[LIVE] += 1
     index.counts[BORN] += 1
     case = index.cases[slot]
-    case["fingerprint"], case["signature"] = query.fingerprints[row], query.signatures[row]
+    case["fingerprint"] = query.fingerprints[row]
     case["born"], case["repeats"], case["changes"] = index.counts[BORN], 0, 0
     index.sizes[slot] = query.sizes[row]
     for at in range(query.sizes[row]):

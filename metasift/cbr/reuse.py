@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.cbr.index import Index, earlier
+from metasift.cbr.retrieve import Search
 from metasift.jit import inner
 
 LOOK_BACK = 8  # labels of one case searched for one from the regime in force
@@ -21,6 +22,19 @@ def standing(index: Index, slot: int, regime: int) -> int:
             return place
         place = earlier(index, place)
     return -1
+
+
+@inner
+def voters(index: Index, search: Search, found: int, regime: int) -> int:
+    """Replace the shortlist's slots by their labels, leaving out cases of other regimes."""
+    count = 0
+    for at in range(found):
+        place = standing(index, int(search.slots[at]), regime)
+        if place >= 0:
+            search.slots[count] = index.labels[place]["label"]
+            search.scores[count] = search.scores[at]
+            count += 1
+    return count
 
 
 @inner

@@ -1,24 +1,38 @@
 """Revise: let a correction overrule the model, as firmly as such corrections have held before."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from metasift.cbr.corrections import Corrections, doubt, near_identical, remember
 from metasift.cbr.index import Records
+from metasift.cbr.terms import Terms
 from metasift.jit import inner, lean_kernel
 from metasift.metanet.tape import DECIDE, LEARN
 
 # How a message matches a precedent. A wavering one is identical, but its labels keep changing.
 NONE, IDENTICAL, WAVERING, NEAR, AKIN = range(5)
 KINDS = ("none", "identical", "wavering", "near-identical", "akin")
-MATCH = np.dtype([("key", "i8"), ("label", "i4"), ("kind", "i4")])
-# Per kind, how often the precedent's label held and failed where it disputed the model's, before
-# any has been seen.
+NEAR_FROM, AKIN_FROM = 0.75, 0.55  # Jaccard similarity
+MATCH = np.dtype([("key", "i8"), ("precedent", "i8"), ("label", "i4"), ("kind", "i4")])
+# Per kind, the disputes with the model that precedents are taken to have won and lost at the start.
 PRIOR = np.array([[1, 1], [9, 1], [9, 1], [4, 1], [2, 1]], np.float64)
 LEAST_TRUST, MOST_TRUST = 0.55, 0.995  # the first keeps an identical precedent ahead of all others
 SURPRISE = 0.3  # a label is a correction if its message's decision gave it less than this
-REMEMBERED = 16_381  # disputes and corrections, in tables addressed by key; a prime
+RETRACTED = 1000  # doubts, more than can be taken back
+DISPUTES = 16_381  # that can wait for their labels, in a table addressed by key; a prime
+
+
+class Play(NamedTuple):
+    """One tape's steps, and for each row the precedent that it matches."""
+
+    ops: NDArray[np.int8]
+    rows: NDArray[np.int32]
+    labels: NDArray[np.int32]
+    regimes: NDArray[np.int32]
+    keys: NDArray[np.int64]
+    matches: Records
 
 
 @inner
@@ -40,37 +54,43 @@ def revise(probabilities: NDArray[np.float32], label: int, confidence: float) ->
 
 
 @inner
-def disputed(match: Any, probabilities: NDArray[np.float32], corrections: Records) -> bool:
-    """Does the model doubt a precedent that may overrule it: a repeat, or a similar correction?"""
-    if match["kind"] >= NEAR and corrections[match["key"] % REMEMBERED] != match["key"]:
-        return False
-    return bool(match["kind"] != NONE and probabilities[match["label"]] <= 0.5)
+def match_correction(book: Corrections, query: Terms, row: int, regime: int, match: Any) -> None:
+    slot, likeness = near_identical(book, query, row, regime)
+    if likeness >= AKIN_FROM:
+        match["kind"] = NEAR if likeness >= NEAR_FROM else AKIN
+        match["precedent"], match["label"] = book.kept[slot]["key"], book.kept[slot]["label"]
 
 
 @lean_kernel
 def revise_all(
-    steps: tuple[NDArray[np.int8], NDArray[np.int32], NDArray[np.int32], NDArray[np.float32]],
-    keys: NDArray[np.int64],
-    matches: Records,
+    steps: Play,
+    query: Terms,
     probabilities: NDArray[np.float32],
-    memory: tuple[NDArray[np.float64], Records, NDArray[np.int64]],
+    foresight: NDArray[np.float32],
+    book: Corrections,
+    disputes: Records,
+    record: NDArray[np.float64],
 ) -> None:
-    """Revise disputed decisions, and score each dispute when its own label comes."""
-    ops, rows, labels, foresight = steps
-    record, disputes, corrections = memory
-    for step in range(len(ops)):
-        row = rows[step]
-        match, key = matches[row], keys[row]
-        if ops[step] == DECIDE:
-            if match["kind"] != NONE and disputed(match, probabilities[row], corrections):
+    """Revise decisions that dispute a precedent, and score each dispute when its label comes."""
+    for step in range(len(steps.ops)):
+        row, regime, label = int(steps.rows[step]), steps.regimes[step], steps.labels[step]
+        key, match = steps.keys[row], steps.matches[row]
+        if steps.ops[step] == DECIDE:
+            if match["kind"] == NONE:
+                match_correction(book, query, row, regime, match)
+            if match["kind"] != NONE and probabilities[row, match["label"]] <= 0.5:
                 revise(probabilities[row], match["label"], trust(record, match["kind"]))
-                disputes[key % REMEMBERED] = match
-                disputes[key % REMEMBERED]["key"] = key
+                match["key"] = key
+                if key > 0:  # a mere prediction has no key, and gets no label
+                    disputes[key % DISPUTES] = match
             continue
-        dispute, learning = disputes[key % REMEMBERED], ops[step] == LEARN
+        dispute, sign = disputes[key % DISPUTES], 1 if steps.ops[step] == LEARN else -1
         if dispute["key"] == key and dispute["kind"] != NONE:
-            record[dispute["kind"], int(dispute["label"] != labels[step])] += 1 if learning else -1
-        if learning and foresight[step] < SURPRISE:
-            corrections[key % REMEMBERED] = key
-        elif corrections[key % REMEMBERED] == key:
-            corrections[key % REMEMBERED] = -1
+            lost = int(dispute["label"] != label)
+            record[dispute["kind"], lost] = max(record[dispute["kind"], lost] + sign, 1)
+            if lost and dispute["kind"] >= NEAR:
+                doubt(book, dispute["precedent"], sign)
+        if sign < 0:
+            doubt(book, key, RETRACTED)
+        elif foresight[step] < SURPRISE:
+            remember(book, query, row, key, label, regime)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from metasift.cbr import index as index_module
-from metasift.cbr.source import NEAREST, REPEAT, VOTES, PrecedentSource
+from metasift.cbr.source import PrecedentSource
 from metasift.config.precedents import Precedents
 from metasift.messages.types import Message
 from metasift.metanet.tape import DECIDE, LEARN, UNLEARN
@@ -12,6 +12,7 @@ from metasift.storage.snapshots import pack, unpack
 from tests.cbr.streams import CLASSES, Player, busy_script, sentence
 from tests.tapes import make_tape
 
+VOTES, NEAREST = 0, 1
 ALERT = "disk almost full on the build host, please look at volume"
 
 
@@ -36,8 +37,20 @@ def test_a_correction_reaches_near_identical_messages_and_no_others():
         stream.teach(f"{ALERT} v{number}", "a")
     stream.teach(f"{ALERT} data", "b")
     labels = [stream.label(f"{ALERT} x{number}") for number in range(40)]
-    assert labels.count("b") >= 39
+    assert labels == ["b"] * 40
     assert stream.label("please reset my password on the build host") == "a"
+
+
+def test_a_correction_stops_reaching_others_once_retracted_or_proved_wrong():
+    stream = player()
+    older, newer = stream.teach(f"{ALERT} one", "b"), stream.teach(f"{ALERT} two", "c")
+    assert stream.label(f"{ALERT} next") == "c"
+    stream.retract(newer)
+    assert stream.label(f"{ALERT} next") == older.label
+    proof = stream.teach(f"{ALERT} three", "a")
+    assert stream.label(f"{ALERT} next") == "a"
+    stream.retract(proof)
+    assert stream.ask(f"{ALERT} next")[1][1] == pytest.approx(0.8)
 
 
 def test_a_label_that_corrected_nothing_does_not_overrule_for_similar_messages():
@@ -92,9 +105,9 @@ def test_retracted_labels_leave_no_trace_in_the_scores():
     direct.play(list(standing.values()))
     assert len(wavered.source) == len(direct.source)
     for _, message, _ in standing.values():
-        ours, theirs = (p.ask(message.text, **message.attributes)[0] for p in (wavered, direct))
-        assert ours[REPEAT] == pytest.approx(theirs[REPEAT])
-        assert ours[NEAREST].max() == pytest.approx(theirs[NEAREST].max())
+        ours, theirs = (p.ask(message.text, **message.attributes) for p in (wavered, direct))
+        assert ours[1] == pytest.approx(theirs[1])
+        assert ours[0][NEAREST].max() == pytest.approx(theirs[0][NEAREST].max())
     lists = [p.source.index.lists["size"] for p in (wavered, direct)]
     assert np.array_equal(*lists)
 
@@ -159,7 +172,7 @@ def test_memory_levels_off_and_a_case_that_keeps_coming_stays():
         stream.play([(LEARN, message, "b") for message in [again, *fresh]])
     assert len(stream.source) == 100
     assert stream.label("seen once") == "a"
-    assert sum(array.nbytes for array in stream.source.index) < 6e6
+    assert sum(array.nbytes for array in stream.source.index) < 20e6
 
 
 def test_a_flood_of_repeats_evicts_nothing():
@@ -174,6 +187,7 @@ def test_a_flood_of_repeats_evicts_nothing():
 @pytest.mark.parametrize(("capacity", "kept"), [(3, 3), (50, 8)])
 def test_a_snapshot_fits_itself_to_another_capacity(capacity, kept):
     before, after = player(capacity=8), player(capacity=capacity)
+    before.belief = np.roll(before.belief, 1)
     for number in range(12):
         before.teach(f"t{number}", "b")
     after.source.restore(before.source.state())
