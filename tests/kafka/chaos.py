@@ -1,6 +1,5 @@
 """Three daemons under a synthetic stream, while they and the broker are killed and frozen."""
 
-import json
 import random
 import signal
 import time
@@ -9,7 +8,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 from tests.daemon.harness import spawned, wait_for
-from tests.kafka.harness import PATIENCE, Stream, history, labels, metric, query
+from tests.kafka.harness import PATIENCE, Stream, history, labels, metric, query, status
 from tests.streams import TOPICS, tickets, unlabelled
 
 SESSION_SECONDS = 2
@@ -25,7 +24,6 @@ class Result:
     labels: int
     wrong_labels: int  # summed over replicas: missing, or not the last one given
     relearned: int  # summed over replicas: learned twice, or out of order
-    faults: Counter
 
 
 class Replica:
@@ -62,7 +60,6 @@ class Chaos:
         self.unlabelled = []
         self.given = defaultdict(list)
         self.futures = []
-        self.faults = Counter()
 
     def feed(self, count):
         """Send messages, and labels for earlier ones, without waiting for the broker."""
@@ -122,8 +119,7 @@ class Chaos:
         self._send("feedback", {"id": id_, "label": label})
 
     def _send(self, role, record):
-        key, value = record["id"].encode(), json.dumps(record).encode()
-        self.futures.append(self.stream.producer.send(self.stream.topic(role), value, key))
+        self.futures.append(self.stream.post(role, record))
 
 
 FAULTS = ["kill_until_rebalanced", "freeze_until_rebalanced", "kill_broker", "kill_and_restart"]
@@ -163,13 +159,12 @@ def run(broker, folder, count, faults=FAULTS):
             labels=sum(map(len, chaos.given.values())),
             wrong_labels=sum(len(labels(r.folder).items() ^ final.items()) for r in replicas),
             relearned=sum(_relearned(r.folder, chaos.given) for r in replicas),
-            faults=Counter(faults),
         )
 
 
 def _settled(replicas, final):
     time.sleep(0.5)
-    lags = [r.daemon.client.get("/v1/status").json()["kafka"]["lag"] for r in replicas]
+    lags = [status(replica.daemon)["lag"] for replica in replicas]
     return not any(lags) and all(labels(replica.folder) == final for replica in replicas)
 
 

@@ -78,15 +78,21 @@ class Stream:
     def configure(self, role, configs):
         self.admin.alter_configs([ConfigResource("topic", self.topic(role), configs)])
 
+    def post(self, role, value, producer=None, **options):
+        """Send without waiting. An object goes as JSON, keyed by its id."""
+        key = b"key"
+        if isinstance(value, dict):
+            key, value = str(value.get("id")).encode(), json.dumps(value).encode()
+        return (producer or self.producer).send(self.topic(role), value, **{"key": key, **options})
+
     def send(self, role, values, producer=None, **options):
-        """Objects are sent as JSON, keyed by their id."""
-        producer, futures = producer or self.producer, []
-        for value in values:
-            key = b"key"
-            if isinstance(value, dict):
-                key, value = str(value.get("id")).encode(), json.dumps(value).encode()
-            futures.append(producer.send(self.topic(role), value, **{"key": key, **options}))
+        futures = [self.post(role, value, producer, **options) for value in values]
         return [future.get(PATIENCE) for future in futures]
+
+    def owned_by(self, daemon):
+        """The input partitions that a daemon reads."""
+        partitions = status(daemon)["partitions"]
+        return [name for name in partitions if name.startswith(self.topic("messages"))]
 
     def poll(self, role, wait_ms=50):
         """Every record of the topic that has been fetched so far."""
@@ -168,6 +174,10 @@ def problem(daemon, text):
         return reply.status_code == 503 and text in reply.text and reply.text
 
     return wait_for(answer, PATIENCE)
+
+
+def status(daemon):
+    return daemon.client.get("/v1/status").json()["parts"]["kafka"]
 
 
 def metric(daemon, series):

@@ -1,10 +1,12 @@
 """A failure at each step of the commit order, made by the real store or the real broker."""
 
 import json
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import pytest
-from kafka.admin import ConfigResource
 
+from metasift.storage.store import Store
 from tests.daemon.harness import running
 from tests.kafka.harness import eventually, history, labels, metric, problem, query
 from tests.streams import feedback, tickets, unlabelled
@@ -13,40 +15,32 @@ RECORDS = tickets(20)
 MESSAGES = [json.dumps(unlabelled(record)).encode() for record in RECORDS]
 
 
-def sql(daemon, statement):
-    daemon.worker.call(lambda sifter: sifter.store.execute(statement).close()).result()
+@contextmanager
+def refusing(event, stream, folder):
+    """The store refuses one kind of write."""
+    with Store(folder / "state") as store:
+        store.execute(f"CREATE TRIGGER no BEFORE {event} BEGIN SELECT RAISE(ABORT, 'refused'); END")
+    yield "refused"
+    with Store(folder / "state") as store:
+        store.execute("DROP TRIGGER no")
 
 
-def refuse(event):
-    def fail(stream, daemon):
-        sql(daemon, f"CREATE TEMP TRIGGER no BEFORE {event} BEGIN SELECT RAISE(ABORT, 'no'); END")
-        return "Kafka: ", lambda: None  # the trigger ends with the daemon
-
-    return fail
-
-
-def reconfigure(role, setting, broken, sound):
-    def fail(stream, daemon):
-        stream.configure(role, {setting: broken})
-        eventually(lambda: configured(stream, role, setting) == broken)
-        return stream.topic(role), lambda: stream.configure(role, {setting: sound})
-
-    return fail
-
-
-def configured(stream, role, setting):
-    topic = stream.topic(role)
-    found = stream.admin.describe_configs([ConfigResource("topic", topic)])["topic"][topic]
-    return found.get(setting, {}).get("value")
+@contextmanager
+def misconfigured(role, setting, broken, sound, stream, folder):
+    if stream.topic(role) in stream.admin.list_topics():
+        stream.delete(role)
+    stream.create(role, configs={setting: broken})
+    yield stream.topic(role)
+    stream.configure(role, {setting: sound})
 
 
 # For each step: how it fails, and whether the failing replica's decisions are the ones that stand.
 STEPS = {
-    "store": (refuse("INSERT ON outbox"), False),
-    "ledger": (reconfigure("ledger", "max.message.bytes", "100", "1000000"), False),
+    "store": (partial(refusing, "INSERT ON outbox"), False),
+    "ledger": (partial(misconfigured, "ledger", "max.message.bytes", "100", "1000000"), False),
     # A compacted topic refuses records without a key.
-    "publish": (reconfigure("decisions", "cleanup.policy", "compact", "delete"), True),
-    "empty the outbox": (refuse("DELETE ON outbox"), True),
+    "publish": (partial(misconfigured, "decisions", "cleanup.policy", "compact", "delete"), True),
+    "empty the outbox": (partial(refusing, "DELETE ON outbox"), True),
 }
 
 
@@ -59,23 +53,20 @@ def opinionated(stream, folder, label):
 
 @pytest.mark.parametrize("step", STEPS)
 def test_after_a_failure_another_replica_takes_over_and_the_first_returns(stream, tmp_path, step):
-    fail, first_stands = STEPS[step]
+    failing, first_stands = STEPS[step]
     first, second = tmp_path / "first", tmp_path / "second"
-    with running(first, opinionated(stream, first, "first")) as daemon:
-        reason, mend = fail(stream, daemon)
-        for value in MESSAGES:
-            stream.producer.send(stream.topic("messages"), value)
+    stream.send("messages", MESSAGES, key=None)
+    settings = opinionated(stream, first, "first")
+    with failing(stream, first) as reason, running(first, settings, ready=False) as daemon:
         problem(daemon, reason)
     assert stream.committed() == 0
-    held = len(query(first, "SELECT id FROM decisions"))
-    assert (held == 0) == (step == "store")
-    mend()
+    assert len(query(first, "SELECT id FROM decisions")) == (0 if step == "store" else 20)
     with running(second, opinionated(stream, second, "second"), ready=False):
         stream.wait_committed(20)
-    with running(first, opinionated(stream, first, "first")):
+    with running(first, settings):
         assert query(first, "SELECT * FROM outbox") == []
 
-    expected = {f"m{n}": "first" if first_stands and n < held else "second" for n in range(20)}
+    expected = {f"m{n}": "first" if first_stands else "second" for n in range(20)}
     assert {decision["id"]: decision["label"] for decision in stream.decisions()} == expected
     assert all(len(versions) == 1 for versions in stream.versions().values())
     for folder in (first, second):
@@ -83,11 +74,10 @@ def test_after_a_failure_another_replica_takes_over_and_the_first_returns(stream
 
 
 def test_a_replica_mends_itself_when_the_broker_takes_its_output_again(stream, tmp_path):
-    with running(tmp_path, stream.settings()) as daemon:
-        reason, mend = STEPS["publish"][0](stream, daemon)
-        stream.send("messages", MESSAGES, key=None)
-        problem(daemon, reason)
-        mend()
+    stream.send("messages", MESSAGES, key=None)
+    with ExitStack() as stack:
+        with STEPS["publish"][0](stream, tmp_path) as reason:
+            problem(stack.enter_context(running(tmp_path, stream.settings(), ready=False)), reason)
         stream.wait_committed(20)
     assert [len(versions) for versions in stream.versions().values()] == [1] * 20
 

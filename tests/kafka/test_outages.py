@@ -1,7 +1,6 @@
 """Brokers that go away, and topics that change under the daemon."""
 
 import signal
-import threading
 from contextlib import ExitStack
 
 from tests.daemon.harness import running
@@ -31,20 +30,6 @@ def test_a_broker_that_is_down_mid_run_or_at_start_is_waited_for(stream, tmp_pat
         eventually(lambda: labels(tmp_path / "late") == {"e": "x"})
         eventually(lambda: all(d.client.get("/readyz").is_success for d in (early, late)))
     assert len(stream.versions()) == 5
-
-
-def test_failed_connections_leave_no_threads_behind(stream, tmp_path):
-    before = set(threading.enumerate())
-    settings = stream.settings(
-        bootstrap_servers=[stream.broker.address("SASL_SSL")],
-        security_protocol="SASL_SSL",
-        ssl_cafile=str(stream.broker.certificate),
-        sasl_username="nobody",
-        sasl_password="wrong",
-    )
-    with running(tmp_path, settings, ready=False) as daemon:
-        eventually(lambda: metric(daemon, "metasift_kafka_failures_total") >= 2)
-    eventually(lambda: set(threading.enumerate()) <= before)
 
 
 def test_lag_is_exported_for_each_partition(stream, tmp_path):

@@ -11,11 +11,6 @@ RECORDS = tickets(40)
 TRUTH = {record["id"]: record["label"] for record in RECORDS}
 
 
-def owns(daemon, stream):
-    partitions = daemon.client.get("/v1/status").json()["kafka"]["partitions"]
-    return [name for name in partitions if name.startswith(stream.topic("messages"))]
-
-
 def decided(folder):
     return {id_ for (id_,) in query(folder, "SELECT id FROM decisions WHERE route IS NOT NULL")}
 
@@ -24,7 +19,7 @@ def test_labels_corrections_and_retractions_reach_every_replica(broker, tmp_path
     a, b, late = folders = [tmp_path / name for name in ("a", "b", "late")]
     with Stream(broker, partitions=2) as stream, ExitStack() as stack:
         daemons = [stack.enter_context(running(f, stream.settings())) for f in (a, b)]
-        eventually(lambda: [len(owns(daemon, stream)) for daemon in daemons] == [1, 1])
+        eventually(lambda: [len(stream.owned_by(daemon)) for daemon in daemons] == [1, 1])
         stream.send("messages", map(unlabelled, RECORDS))
         stream.wait_committed(40)
         here, there = sorted(decided(a)), sorted(decided(b))
@@ -83,9 +78,11 @@ def test_an_overruled_precedent_does_not_stay_last_on_the_topic(stream, tmp_path
     with running(tmp_path, stream.settings()) as daemon:
         for count, label in enumerate(["old", "new"], 1):
             daemon.client.post("/v1/feedback", json={"id": "m", "text": "hello", "label": label})
-            old, *_, new = stream.read("precedents", count) * 2
-        stream.send("precedents", [old.value], key=old.key)  # as a replica's late outbox would
-        assert stream.read("precedents", 4)[-1].value == new.value
+            records = stream.read("precedents", count)
+        old, new = records[:2]
+        # As the outbox of a replica that was away would.
+        (late,) = stream.send("precedents", [old.value], key=old.key)
+        assert stream.read("precedents", late.offset + 2)[-1].value == new.value
     assert history(tmp_path) == [("m", ["old", "new"])]
 
 

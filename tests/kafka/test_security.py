@@ -1,13 +1,14 @@
 """TLS and SASL against the real broker."""
 
 import logging
+import threading
 
 import pytest
 
 from metasift.errors import SettingsError
 from tests.daemon.harness import running
 from tests.kafka.broker import PASSWORD, USER
-from tests.kafka.harness import problem
+from tests.kafka.harness import eventually, problem
 
 
 def secured(stream, protocol, **more):
@@ -35,15 +36,17 @@ def test_sasl_with_a_password_that_is_never_shown(stream, tmp_path, caplog, mech
         assert PASSWORD not in "".join([*shown, caplog.text, repr(d.worker.settings)])
 
 
-def test_a_wrong_password_is_named_as_the_reason(stream, tmp_path, caplog):
+def test_a_wrong_password_is_named_as_the_reason_and_leaks_no_thread(stream, tmp_path, caplog):
+    before = set(threading.enumerate())
     settings = secured(stream, "SASL_SSL", sasl_username=USER, sasl_password="not-this-one")
     with running(tmp_path, settings, ready=False) as daemon:
         assert "not-this-one" not in problem(daemon, "Authentication") + caplog.text
+    eventually(lambda: set(threading.enumerate()) <= before)
 
 
 def test_a_certificate_from_an_unknown_authority_is_refused(stream, tmp_path):
     with running(tmp_path, secured(stream, "SSL", ssl_cafile=None), ready=False) as daemon:
-        assert "self-signed" in problem(daemon, "certificate verify failed").replace("f s", "f-s")
+        assert stream.broker.address("SSL") in problem(daemon, "certificate verify failed")
 
 
 def test_a_certificate_for_another_host_is_refused(stream, tmp_path):

@@ -23,6 +23,17 @@ class BrokerError(MetasiftError):
     """Kafka cannot be used for now. The daemon waits and tries again."""
 
 
+class Complaints(logging.Handler):
+    """Notes why connections fail. The client logs a refused login, but raises only a timeout."""
+
+    first = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for argument in record.args or ():
+            if isinstance(argument, KafkaError):
+                self.first = self.first or str(argument)
+
+
 class Clients:
     """Makes clients, and closes them all together."""
 
@@ -34,17 +45,20 @@ class Clients:
         logging.getLogger("kafka").setLevel(logging.CRITICAL)
 
     def admin(self) -> Any:
+        """The first client to be made, so it names the cause when none can connect."""
         self._require_reachable()
+        connections, complaints = logging.getLogger("kafka.net.manager"), Complaints()
+        connections.setLevel(logging.WARNING)
+        connections.propagate = False
+        connections.handlers = [complaints]
         try:
             return self._make(KafkaAdminClient, {})
         except KafkaTimeoutError:
-            protocol = self._settings.security_protocol
-            raise BrokerError(
-                f"the broker accepts connections but does not answer over {protocol}"
-                " (kafka.security_protocol, and any login or client certificate)"
-            ) from None
+            protocol, cause = self._settings.security_protocol, complaints.first or "no answer"
+            raise BrokerError(f"cannot connect over {protocol}: {cause}") from None
 
-    def consumer(self, **options: Any) -> Any:
+    def consumer(self, fetch_wait_ms: int = 200, **options: Any) -> Any:
+        """A fetch that waits for records holds up later requests on its connection."""
         return self._make(
             KafkaConsumer,
             {"autocommit": False, "timeout_ms": 1000},
@@ -52,6 +66,7 @@ class Clients:
             auto_offset_reset="earliest",
             isolation_level="read_committed",
             allow_auto_create_topics=False,
+            fetch_max_wait_ms=fetch_wait_ms,
             fetch_max_bytes=8 * 2**20,
             metrics_enabled=False,
             **options,
@@ -107,7 +122,7 @@ class Clients:
         return client
 
     def _require_reachable(self) -> None:
-        """The client reports a refused connection and a bad certificate alike, as a timeout."""
+        """Fail at once, where the client would keep trying."""
         causes = []
         for server in self._settings.bootstrap_servers:
             address = urlsplit(f"//{server}")

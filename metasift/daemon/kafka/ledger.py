@@ -98,5 +98,4 @@ class Ledger:
 
     @cached_property
     def _reader(self) -> Any:
-        # A fetch that waits at the end of the ledger would hold up the next one.
-        return self._clients.consumer(fetch_max_wait_ms=10)
+        return self._clients.consumer(fetch_wait_ms=10)

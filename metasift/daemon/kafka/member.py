@@ -43,16 +43,17 @@ class Member(Source):
         topics: Topics,
         counts: Counter[str],
         settings: Kafka,
-        stored: dict[str, int],
     ) -> None:
         super().__init__(consumer, topics, counts)
         self.joined = False
-        self._settings, self._stored = settings, stored
+        self._settings = settings
         self._since: dict[int, tuple[str, int]] = {}  # by partition: the ledger's id and offset
         self._rebalances = Rebalances(consumer)
 
     def subscribe(self, extra_topics: Collection[str]) -> None:
         topics = [self._settings.input_topic, *extra_topics]
+        # This loads the topics' metadata, without which a group's leader assigns nothing.
+        self.consumer.end_offsets([TopicPartition(topic, 0) for topic in topics])
         self.consumer.subscribe(topics, listener=self._rebalances)
 
     def fetch(self, wait_ms: int) -> list[Batch]:
@@ -86,7 +87,6 @@ class Member(Source):
                 progress = published[batch.partition]
                 self._since[batch.partition] = progress.ledger_id, progress.since
                 note += f" {progress.ledger_id} {progress.since}"
-            self._stored[batch.name] = batch.end
             partition = TopicPartition(batch.topic, batch.partition)
             if partition in self.consumer.assignment():
                 offsets[partition] = OffsetAndMetadata(batch.end, note, -1)
@@ -96,17 +96,16 @@ class Member(Source):
                 self.consumer.commit(offsets, timeout_ms=PATIENCE_MS)
 
     def _take_over(self) -> None:
-        """Start at the group's offset; failing that at the store's, or else at the beginning."""
+        """Start at the group's offsets, not the store's: an operator may have reset them."""
         partitions = sorted(self.consumer.assignment())
         self.expected.clear()
         for partition in partitions:
             committed = self._committed(partition)
-            offset = committed.offset if committed else self._stored.get(self.name(partition))
-            if offset is None:
+            if committed is None:
                 self.consumer.seek_to_beginning(partition)
             else:
-                self.consumer.seek(partition, offset)
-                self.expected[partition] = offset
+                self.consumer.seek(partition, committed.offset)
+                self.expected[partition] = committed.offset
             if partition.topic == self._settings.input_topic:
                 note = _note(committed)
                 self._since[partition.partition] = (note[1], int(note[2])) if note[2:] else ("", 0)

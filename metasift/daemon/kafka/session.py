@@ -35,17 +35,18 @@ class Session:
         stored = self._on_worker(desk.offsets)
         self._admin = clients.admin()
         self.topics = topics = Topics(self._admin, settings, topics_read(stored))
+        self.leave()
         sender = Sender(clients.producer(), topics)
         self._ledger = Ledger(clients, sender, settings.ledger, topics[settings.ledger].id)
         self._publisher = Publisher(sender, settings)
         self._follower = Follower(clients.consumer(), topics, counts, settings, stored)
         in_group = clients.consumer(
             group_id=settings.group,
-            group_instance_id=self._instance,  # a replica that restarts gets its partitions back
+            group_instance_id=self._instance,
             session_timeout_ms=int(settings.session_seconds * 1000),
             heartbeat_interval_ms=min(1000, int(settings.session_seconds * 250)),
         )
-        self._member = Member(in_group, topics, counts, settings, stored)
+        self._member = Member(in_group, topics, counts, settings)
         self._subscribed = False
         self._empty_outbox(self._take([], []), left_over=True)
 
@@ -70,7 +71,11 @@ class Session:
         return self._follower.lags() | self._member.lags()
 
     def leave(self) -> None:
-        """Hand the partitions over now; the group would otherwise wait for this replica."""
+        """Take this replica out of the group, which would otherwise wait for it.
+
+        After a crash too: a member that returns is given its old partitions, even if there are
+        new ones by then.
+        """
         member = MemberToRemove(group_instance_id=self._instance)
         with suppress(KafkaError):
             self._admin.remove_group_members(self._settings.group, [member])

@@ -68,7 +68,7 @@ class Source:
         if first < expected:
             log.warning("%s ends before offset %d; reading it from %d", where, expected, first)
         elif first > expected:  # transaction markers and compaction leave harmless gaps too
-            start = self.consumer.beginning_offsets([partition])[partition]
+            start = self.topics.first_offset(partition)
             if (lost := min(start, first) - expected) > 0:
                 log.warning("%d records of %s were deleted before they were read", lost, where)
                 self._counts["expired"] += lost

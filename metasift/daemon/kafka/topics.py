@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from kafka import errors
+from kafka import OffsetSpec, errors
 
 from metasift.config.kafka import Kafka
 from metasift.daemon.kafka.clients import LARGEST_RECORD, PATIENCE_SECONDS, BrokerError
@@ -51,6 +51,10 @@ class Topics:
                 raise BrokerError(f"the topic {name} is missing and cannot be created: {reason}")
         if name not in self._known:
             self._await(name, 1)
+
+    def first_offset(self, partition: Any) -> int:
+        found = self._admin.list_partition_offsets({partition: OffsetSpec.EARLIEST})
+        return int(found[partition].offset)
 
     def check(self) -> None:
         """Raise if the broker is silent, which a consumer cannot tell from an idle topic."""
