@@ -52,11 +52,14 @@ def to_data(model: Network) -> dict[str, Any]:
 
 def from_data(data: object) -> Network:
     """A `Metanetwork` if the data has several levels, and otherwise a `Network`."""
+    model = metanetwork_from(data)
+    return model if len(model.levels) > 1 else Network(model.levels[0])
+
+
+def metanetwork_from(data: object) -> Metanetwork:
     try:
         model = msgspec.convert(data, _Model)
     except msgspec.ValidationError as error:
         raise InputError(f"not a saved network: {error}") from None
     levels = [[Node(**msgspec.structs.asdict(node)) for node in level] for level in model.levels]
-    if len(levels) == 1 and not model.relevance:
-        return Network(levels[0])
     return Metanetwork(levels, [Relevance(**msgspec.structs.asdict(r)) for r in model.relevance])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metasift.errors import InputError
-from metasift.jit import kernel
+from metasift.jit import inner, lean_kernel
 from metasift.metanet.network.plan import Plan
 from metasift.metanet.network.variables import Codes, Floats, Ints
 
@@ -42,18 +42,16 @@ def make_scratch(plan: Plan, log_tables: Floats) -> Scratch:
     return Scratch._make([work, *integers, np.empty(plan.sizes.max())])
 
 
-@kernel
-def log_joints(plan: Plan, scratch: Scratch, codes: Codes) -> Floats:
+@lean_kernel
+def log_joints(plan: Plan, scratch: Scratch, codes: Codes, result: Floats) -> None:
     """`ln P(target = state, evidence)` for each row of `codes[row, variable]` and each state."""
-    result = np.empty((len(codes), plan.sizes[plan.target]))
     for row in range(len(codes)):
         at = solve(plan, scratch, codes[row])
         for state in range(result.shape[1]):
             result[row, state] = scratch.work[at + state]
-    return result
 
 
-@kernel
+@inner
 def solve(plan: Plan, scratch: Scratch, row: Codes) -> int:
     """Run the plan on one row, and return where the target's log joints are in the work array."""
     sizes, upward, cells_at, scopes, scopes_at, inputs, inputs_at, summed, target = plan
@@ -89,7 +87,7 @@ def solve(plan: Plan, scratch: Scratch, row: Codes) -> int:
     return int(cells_at[-2])
 
 
-@kernel
+@inner
 def _take_evidence(
     upward: Ints, scopes: Ints, scopes_at: Ints, target: int, row: Codes, values: Ints, needed: Ints
 ) -> None:
@@ -105,7 +103,7 @@ def _take_evidence(
             values[variable] = 0
 
 
-@kernel
+@inner
 def _sum_product(
     work: Floats,
     offsets: Ints,

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from metasift.jit import kernel
+from metasift.jit import inner, kernel
 from metasift.metanet.network.information import significant_information
 from metasift.metanet.network.variables import MAX_CELLS, Codes, Floats, Ints, Sample, unknown
 
@@ -155,7 +155,7 @@ def _family_costs(
     return costs
 
 
-@kernel
+@inner
 def _cost(counts: Codes, states: int, prior: float, penalty: float) -> float:
     """With a pseudo-count `a`: `sum_j [ln G(N_j + r a)/G(r a) - sum_k ln G(N_jk + a)/G(a)]`.
 
@@ -174,6 +174,6 @@ def _cost(counts: Codes, states: int, prior: float, penalty: float) -> float:
     return cost
 
 
-@kernel
+@inner
 def _term(count: float, prior: float) -> float:
     return math.lgamma(count + prior) if prior else count * math.log(max(count, 1.0))
