@@ -38,8 +38,8 @@ def make():
 def test_a_paraphrase_gets_the_label_of_its_precedent(make):
     stream = make()
     taught = [stream.teach(text, label) for text, label in TOPICS.items()]
-    assert stream.ask("please refund this purchase")[0].argmax(axis=1).tolist() == [0, 0]
-    assert stream.ask("your servers are unreachable")[0].argmax(axis=1).tolist() == [1, 1]
+    assert stream.ask("please refund this purchase")[0].argmax(axis=1).tolist() == [0, 0, 0]
+    assert stream.ask("your servers are unreachable")[0].argmax(axis=1).tolist() == [1, 1, 1]
     assert not stream.ask("please refund this purchase", regime=1)[0].any()
     assert not stream.ask("please refund this purchase", doubt=0.001)[0].any()
     stream.retract(taught[0])
@@ -61,7 +61,7 @@ def test_a_paraphrase_finds_its_precedent_without_a_shared_word(make):
 
 
 def test_cuts_and_restarts_change_nothing(make):
-    script, settings = busy_script(4, 60), {"capacity": 20, "budget": 0.02}
+    script, settings = busy_script(4, 60), {"capacity": 20, "budget": 0.02, "reserve": 20}
     whole = make(**settings).play(script)[0]
     stream, pieces = make(**settings), []
     for at in range(0, len(script), 11):
@@ -118,7 +118,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 
 def test_the_budget_holds_and_goes_to_the_most_doubtful():
-    credit, doubts = Credit(0.1), np.random.default_rng(0).uniform(0, 0.5, 20_000)
+    credit, doubts = Credit(0.1, 100), np.random.default_rng(0).uniform(0, 0.5, 20_000)
     granted = np.array([credit.grants(doubt) for doubt in doubts])
     assert 2000 <= granted.sum() <= 2100
     assert doubts[granted].mean() > 0.42

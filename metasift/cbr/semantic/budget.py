@@ -4,23 +4,22 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-SAVINGS = 1000.0  # embeddings that can be saved up
-LEAST_DOUBT, DOUBT_RISE = 0.02, 0.6
+LOW = 1000  # saved embeddings, below which it takes ever more doubt to spend one
+LEAST_DOUBT, DOUBT_RISE = 0.05, 0.9
 LONGEST_PAUSE = 0.05  # seconds of embedding in one go
 
 
 class Credit:
-    """Each decision earns `share` of an embedding. The less is saved, the more doubt it takes."""
+    """Starts with `reserve` embeddings, and each decision earns back `share` of one."""
 
-    def __init__(self, share: float) -> None:
-        self._share = share
-        self.full = self.saved = SAVINGS * share
+    def __init__(self, share: float, reserve: int) -> None:
+        self._share, self._reserve = share, reserve
+        self.saved = float(reserve)
 
     def grants(self, doubt: float) -> bool:
-        self.saved = min(self.saved + self._share, self.full)
-        granted = self.saved >= 1 and doubt >= LEAST_DOUBT + DOUBT_RISE * (
-            1 - self.saved / self.full
-        )
+        self.saved = min(self.saved + self._share, self._reserve)
+        shortage = max(0.0, 1 - self.saved / min(LOW, self._reserve))
+        granted = self.saved >= 1 and doubt >= LEAST_DOUBT + DOUBT_RISE * shortage
         self.saved -= granted
         return granted
 

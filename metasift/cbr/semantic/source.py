@@ -38,7 +38,7 @@ class SemanticSource:
     alone. A live source also watches the clock, and leaves out what it has no time for.
     """
 
-    columns = ("meaning", "neighbours by meaning")
+    columns = ("meaning by ridge", "meaning by prototype", "meaning by nearest")
 
     def __init__(self, settings: Semantic, live: bool = False) -> None:
         self.live = live
@@ -51,7 +51,7 @@ class SemanticSource:
     def _clear(self) -> None:
         self.vectors = Vectors(self._settings.capacity, self._encoder.dimensions)
         self._waiting: OrderedDict[int, Waiting] = OrderedDict()
-        self._credit = Credit(self._settings.budget)
+        self._credit = Credit(self._settings.budget, self._settings.reserve)
 
     @property
     def waiting(self) -> int:
@@ -77,7 +77,8 @@ class SemanticSource:
             if op == DECIDE:
                 self.catch_up()
                 doubtful = 1.0 if doubt is None else float(doubt[row])
-                if len(self.vectors.owners) and self._has_time() and self._credit.grants(doubtful):
+                # A mere prediction has no key, and is not charged.
+                if self._has_time() and (not key or self._credit.grants(doubtful)):
                     self.unsaved += 1
                     with self._time.spending():
                         vector = self.embed(text)

@@ -11,9 +11,7 @@ from metasift.metanet.tape import State
 
 OWNER = np.dtype([("key", "i8"), ("label", "i4"), ("regime", "i4")])
 FREE = -1
-PENALTY = 1.0  # of the ridge regression
-NEIGHBOURS = 10
-SHARPNESS = 10.0  # a neighbour's vote falls by e for each tenth of cosine behind the nearest
+PENALTY = 0.5  # of the ridge regression
 
 
 class Vectors:
@@ -24,6 +22,8 @@ class Vectors:
         self._owners = np.zeros(capacity, OWNER)
         self._inverse = np.eye(dimensions) / PENALTY
         self._added = 0
+        # By regime and label: the sum of the vectors, followed by their number.
+        self._sums: dict[int, dict[int, NDArray[np.float64]]] = {}
 
     @property
     def owners(self) -> NDArray[Any]:
@@ -35,6 +35,7 @@ class Vectors:
             self._free(slot)
         self._vectors[slot], self._owners[slot] = vector, (key, label, regime)
         self._update(vector, 1)
+        self._tally(slot, 1)
         self._added += 1
 
     def remove(self, key: int) -> None:
@@ -42,7 +43,10 @@ class Vectors:
             self._free(int(slot))
 
     def _free(self, slot: int) -> None:
+        if self._owners[slot]["key"] == FREE:
+            return
         self._update(self._vectors[slot], -1)
+        self._tally(slot, -1)
         self._vectors[slot], self._owners[slot] = 0, (FREE, 0, FREE)
 
     def _update(self, vector: Vector, sign: int) -> None:
@@ -50,26 +54,38 @@ class Vectors:
         direction = self._inverse @ vector
         self._inverse -= np.outer(direction * (sign / (1 + sign * direction @ vector)), direction)
 
-    def scores(self, vector: Vector, regime: int, classes: int) -> NDArray[np.float64]:
-        """Two rows of class scores from the regime's labels: ridge regression, and neighbours.
+    def _tally(self, slot: int, sign: int) -> None:
+        """Sums of half-precision numbers are exact in double precision, whatever their order."""
+        _, label, regime = self._owners[slot].tolist()
+        sums = self._sums.setdefault(regime, {})
+        sums[label] = sums.get(label, 0) + sign * np.append(self._vectors[slot], [1.0])
+        if not sums[label][-1]:
+            del sums[label]
+        if not sums:
+            del self._sums[regime]
 
-        The ridge estimate of a class's indicator is the sum of x_i' P x over its examples.
+    def scores(self, vector: Vector, regime: int, classes: int) -> NDArray[np.float64]:
+        """Three rows of class scores from the regime's labels, times 4 ln(1 + classes seen):
+
+        the ridge estimate of the class's indicator, x' P (the sum of its vectors);
+        how far x lies from the mean of all vectors, in the direction of the class's mean;
+        the cosine to the class's nearest vector.
         """
-        held = self._vectors[: self._added]
-        own = np.flatnonzero(self.owners["regime"] == regime)
-        scores = np.zeros((2, classes))
-        if not len(own):
+        scores = np.zeros((3, classes))
+        if regime not in self._sums:
             return scores
-        labels = self.owners["label"][own]
-        influence = (held @ (self._inverse @ vector).astype(np.float32))[own]
-        estimate = np.bincount(labels, influence, classes) * len(held) / len(own)
-        seen = np.bincount(labels, minlength=classes) > 0
-        scores[0] = estimate * 4 * np.log(1 + seen.sum())
-        cosines = (held @ vector)[own]
-        nearest = np.argpartition(-cosines, min(NEIGHBOURS, len(own)) - 1)[:NEIGHBOURS]
-        best = cosines[nearest].max()
-        votes = max(best, 0) * np.exp(SHARPNESS * (cosines[nearest] - best))
-        scores[1] = np.log1p(np.bincount(labels[nearest], votes, classes) / 0.05) / 2
+        seen = sorted(self._sums[regime])
+        tallies = np.array([self._sums[regime][label] for label in seen])
+        sums, counts = tallies[:, :-1], tallies[:, -1:]
+        own = self.owners["regime"] == regime
+        share = counts.sum() / np.count_nonzero(self.owners["key"] != FREE)
+        scores[0, seen] = sums @ (self._inverse @ vector) / share
+        mean = sums.sum(axis=0) / counts.sum()
+        directions = sums / counts - mean
+        scores[1, seen] = directions @ (vector - mean) / (np.linalg.norm(directions, axis=1) + 1e-6)
+        cosines = self._vectors[: self._added] @ vector
+        np.maximum.at(scores[2], self.owners["label"][own], cosines[own].astype(np.float64))
+        scores *= 4 * np.log1p(len(seen))
         return scores
 
     def nearest(self, vector: Vector, count: int) -> NDArray[Any]:
@@ -95,6 +111,8 @@ class Vectors:
         if capacity == len(self._owners):
             self._vectors[: len(owners)], self._owners[: len(owners)] = vectors, owners
             self._inverse, self._added = state["inverse"].copy(), int(added)
+            for slot in np.flatnonzero(owners["key"] != FREE):
+                self._tally(int(slot), 1)
             return
         for slot in (np.arange(added - len(owners), added) % capacity)[-len(self._owners) :]:
             if owners[slot]["key"] != FREE:
