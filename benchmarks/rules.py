@@ -51,15 +51,15 @@ def squared_errors(seed: int, experts: int, draws: int) -> list[float]:
 
 
 def reconciliation(quick: bool) -> Table:
-    problems, rows = 10 if quick else 100, []
+    problems, rows = 10 if quick else 60, []
     for experts in (6, 9, 15):
-        errors = np.mean([squared_errors(seed, experts, 2000) for seed in range(problems)], axis=0)
+        errors = np.mean([squared_errors(seed, experts, 1000) for seed in range(problems)], axis=0)
         rows.append([experts, *errors.tolist()])
     return Table(
         "Reconciling experts of whom a third are wrong",
         f"Mean squared error over {problems} synthetic problems a row. The truth is a step "
         "function on 12 values. Each expert gives its mean over an interval with a little noise, "
-        "except every third, who gives a random number. The Bayesian algorithm draws 2,000 trees.",
+        "except every third, who gives a random number. The Bayesian algorithm draws 1,000 trees.",
         ["Experts", "Averaging", "Iterative", "Bayesian"],
         rows,
     )
@@ -103,7 +103,7 @@ def cost(data: Path, quick: bool) -> Table:
     return Table(
         "The cost of 200 rules",
         "Tweets a CPU-second through `Sifter.sift` into a store on disk, one in ten labelled, best "
-        "of alternating runs. Each rule has a word and a phrase, and a third also test an attribute.",
+        "of alternating runs. Each rule has a word and a phrase, and a third also an attribute.",
         ["Rules", "Messages a second", "Throughput lost"],
         [[count, rate, f"{1 - rate / rates[0]:.1%}"] for count, rate in rates.items()],
     )

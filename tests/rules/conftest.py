@@ -1,9 +1,8 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
-from metasift.cli.main import main
+from tests.commands import as_lines, metasift
 
 
 @pytest.fixture
@@ -14,10 +13,9 @@ def cli(tmp_path, monkeypatch):
     def run(*arguments, code=0, **files):
         for name, content in files.items():
             if not isinstance(content, str):
-                content = "".join(json.dumps(record) + "\n" for record in content)
+                content = as_lines(content)
             (tmp_path / name.replace("_", ".")).write_text(content, encoding="utf-8")
-        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
-        assert result.exit_code == code, result.output
+        result = metasift(*arguments, code=code)
         return json.loads(result.stdout) if "--json" in arguments else result.output
 
     return run

@@ -70,6 +70,16 @@ def test_noise_gives_no_rules(cli, shares):
     assert parse_rules(cli("rules", "mine", "t.jsonl", t_jsonl=rows)) == []
 
 
+def test_a_real_difference_is_reported_though_the_answer_stays_the_same(cli):
+    rows = [
+        {"x": x, "label": y} for x, ys in (("p", "aaaaaaaaab"), ("q", "aaaaaabbbb")) for y in ys
+    ]
+    statements = parse_rules(cli("rules", "mine", "t.jsonl", t_jsonl=rows * 50))
+    assert sorted(each.probabilities["a"] for each in statements) == pytest.approx(
+        [0.6, 0.9], abs=0.01
+    )
+
+
 def test_a_leaf_lists_the_classes_above_its_price(cli):
     rows = [{"x": x, "label": y} for x, ys in (("p", "aaaaaabbbbc"), ("q", "cd")) for y in ys] * 40
 

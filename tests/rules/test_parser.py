@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from metasift.errors import InputError
 from metasift.metanet.experts.conditions import And, Compare, Contains, Missing, Not, OneOf, Or
+from metasift.metanet.experts.grammar import KEYWORDS
 from metasift.metanet.experts.parser import parse_rulebook, parse_rules
 from metasift.metanet.experts.statements import Claim, Statement
 from metasift.metanet.experts.writer import write_statement
@@ -117,6 +118,7 @@ def test_names_defaults_and_the_spelling_of_classes():
         ("IF size > large THEN x", 11, "no value"),
         ("DEFINE size AS a, b", 8, "already defined"),
         ("DEFINE n AS REAL FROM 2 TO 1", 28, "upper end"),
+        ("DEFINE n AS INTEGER FROM 0.2 TO 0.8", 26, "whole numbers"),
         ("I\0F\0", 2, "UTF-8"),
         ("IF " + "NOT " * 5000 + "a THEN x", 20004, "nested deeper"),
     ],
@@ -135,10 +137,7 @@ def test_a_file_past_the_limits_is_refused(text):
         parse_rules(text)
 
 
-PIECES = [
-    *LINE.split(),
-    *"NOT BETWEEN IS MISSING ANY DEFINE AS REAL FROM TO < ( ) , : “ ' % \n".split(" "),
-]
+PIECES = [*LINE.split(), *KEYWORDS, *"<(),:“'%\n"]
 
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.sampled_from(PIECES) | st.text(max_size=4))))

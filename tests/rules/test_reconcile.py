@@ -115,8 +115,10 @@ IF pressure <= 140 THEN well 0.9"""
 
 
 def test_any_condition_can_be_the_target(cli):
+    flags = ("--draws", "5000", "--json")
+
     def ask(target, given):
-        report = cli("rules", "ask", "a.rules", target, "--given", given, "--json", a_rules=CHAIN)
+        report = cli("rules", "ask", "a.rules", target, "--given", given, *flags, a_rules=CHAIN)
         return report["probabilities"][target]
 
     assert 0.55 < ask("label = ill", "age > 60") < 0.8  # by a chain of two statements

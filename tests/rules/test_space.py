@@ -46,4 +46,4 @@ def test_measures_and_cells_agree_with_counting_every_point(texts):
         where = space.describe(cell.box)
         inside = Matcher([where]).matches(POINTS)[0] if where else np.ones(len(POINTS), bool)
         assert WEIGHTS[inside].sum() == pytest.approx(space.volume(cell.box))
-        assert (holds[:, inside].T == cell.inside).all()
+        assert (cell.inside == holds[:, inside].T).all()

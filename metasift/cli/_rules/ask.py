@@ -45,7 +45,7 @@ def command(
     rows = messages_in(sample, settings, reading) if sample else []
     within = parse_condition(given, "--given", rulebook.domains) if given else None
     asked = [Question(parse_condition(t, "CONDITION", rulebook.domains), within) for t in targets]
-    found = answer(rulebook, asked, rows, settings.fields.label, **sampling)
+    found = answer(rulebook, asked, rows, settings.fields, **sampling)
     probabilities = dict(zip(targets, found.probabilities.tolist(), strict=True))
     trusts = list(zip((s.title for s in rulebook.statements), found.trusts.tolist(), strict=True))
     if as_json:

@@ -57,7 +57,7 @@ def command(
     rulebook = read_rulebook(file)
     rows = labelled(messages_in(sample, settings, reading), settings) if sample else []
     within = parse_condition(given, "--given", rulebook.domains) if given else None
-    problem = Problem(rulebook, rows, within)
+    problem = Problem(rulebook, rows, within, settings.fields.text)
     if method == "bayesian":
         result = bayesian.reconcile(problem, **sampling)
     else:

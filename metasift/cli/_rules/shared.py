@@ -48,4 +48,4 @@ def read_rulebook(file: str) -> "Rulebook":
 def echo_draws(effective: float, draws: int) -> None:
     click.echo(f"\nEffective sample size: {effective:,.0f} of {draws:,} draws.")
     if effective < FEW_DRAWS:
-        click.echo("That is few, so the figures are rough: raise --draws.")
+        click.echo("That is few, so the figures are rough. Try more --draws, or fewer --leaves.")

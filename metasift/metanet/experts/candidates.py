@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-WINDOW = 500  # labels that set the cut-off
+WINDOW = 250  # labels that set the cut-off
 WARM_UP = 30  # with fewer labels than this, the probabilities are taken at their word
-STEP = 0.002  # how far one label moves the correction
+STEP = 0.003  # how far one label moves the correction
 MAX_CORRECTION = 0.25
+LEAST_MISSES = 0.2  # of the stated rate; making up for misses any faster lists every class
 
 
 class CandidateLists:
@@ -52,7 +53,9 @@ class CandidateLists:
         self._correction = min(
             max(self._correction + STEP * surplus, -MAX_CORRECTION), MAX_CORRECTION
         )
-        self._recent = np.append(self._recent, np.nan_to_num(foresight))[-WINDOW:]
+        # A class that was unknown at the time is a miss that no cut-off could have avoided.
+        given = np.asarray(foresight, np.float64)
+        self._recent = np.append(self._recent, given[given > 0])[-WINDOW:]
         self._set_cutoff()
 
     def state(self) -> dict[str, NDArray[Any]]:
@@ -66,5 +69,6 @@ class CandidateLists:
     def _set_cutoff(self) -> None:
         self._cutoff = None
         if len(self._recent) >= WARM_UP:
-            misses = min(max(1 - self.coverage + self._correction, 0), 1)
+            allowed = 1 - self.coverage
+            misses = min(max(allowed + self._correction, LEAST_MISSES * allowed), 1)
             self._cutoff = float(np.quantile(self._recent, misses, method="lower"))

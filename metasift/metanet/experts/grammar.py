@@ -99,7 +99,7 @@ def diagnose(error: "UnexpectedInput", line: str) -> tuple[int, str]:
     at_end = token is not None and token.type == "$END"
     start = (token.end_pos if token is not None and at_end else error.pos_in_stream) or 0
     rest = "" if at_end else line[start:]
-    accepted = error.interactive_parser.accepts()
+    accepted = error.interactive_parser.accepts()  # type: ignore[no-untyped-call]
     if rest and rest[0] in OPENING and not re.match(STRING, rest):
         return start + 1, "this quote is never closed"
     if re.match(r"\d,\d", line[max(start - 1, 0) :]):

@@ -107,6 +107,8 @@ class _Reader:
             domain = Interval(
                 self.number(tokens[0]), self.number(tokens[1]), tree.data == "integer"
             )
+            if domain.whole and (domain.low % 1 or domain.high % 1):
+                raise self.error(tokens[0], "the ends of an INTEGER must be whole numbers")
             if domain.low >= domain.high:
                 raise self.error(tokens[1], "the upper end must be above the lower one")
         else:

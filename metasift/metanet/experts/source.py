@@ -44,6 +44,7 @@ class Experts:
         self._roster = Roster()
         self._distinct: list[Statement] = []
         self._records = trust.blank_records(0)
+        self._panel: trust.Panel | None = None
         self.replace(statements)
 
     @property
@@ -66,8 +67,7 @@ class Experts:
         self._compile()
         for rule, statement in enumerate(self._distinct):
             if (old := gone.pop(statement.meaning, None)) is not None:
-                for target, source in zip(self._records, records, strict=True):
-                    target[rule] = source[old]
+                trust.copy_record(records, old, self._records, rule, records._fields)
         roster.retired += [
             Retired(before[old], int(records.since[old]), roster.last_key)
             for old in gone.values()
@@ -85,8 +85,7 @@ class Experts:
         theirs = {statement.meaning: rule for rule, statement in enumerate(other._distinct)}
         for rule, statement in enumerate(self._distinct):
             if (old := theirs.get(statement.meaning)) is not None:
-                for name in ("fired", "decided", "since"):
-                    getattr(self._records, name)[rule] = getattr(other._records, name)[old]
+                trust.copy_record(other._records, old, self._records, rule, trust.HISTORY)
 
     def run(self, tape: Tape) -> NDArray[np.float32] | None:
         if not self._distinct:
@@ -144,7 +143,7 @@ class Experts:
         self._distinct, self._places = distinct(self.statements)
         self._matcher = Matcher([each.condition for each in self._distinct], self._text_fields)
         self._records = trust.blank_records(len(self._distinct))
-        self._panel: trust.Panel | None = None
+        self._panel = None
 
     def _current_panel(self) -> trust.Panel:
         if self._panel is None:

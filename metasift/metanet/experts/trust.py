@@ -1,6 +1,7 @@
 """Kernels that keep each statement's record, and pool the statements that fire on a message."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,14 @@ class Panel(NamedTuple):
     earned: Indices  # the credit of the labels in the window
     sides: Indices  # equal for statements that lean the same way on the same class
     order: Indices  # side by side, the boldest of each first
+
+
+HISTORY = ("fired", "decided", "since")
+
+
+def copy_record(source: Records, old: int, target: Records, new: int, parts: Sequence[str]) -> None:
+    for name in parts:
+        getattr(target, name)[new] = getattr(source, name)[old]
 
 
 def blank_records(count: int) -> Records:
@@ -86,7 +95,7 @@ def drop(rule: int, begin: int, count: int, records: Records) -> None:
 @kernel
 def learn(rule: int, key: int, label: int, panel: Panel, records: Records) -> None:
     if records.sizes[rule] == KEPT:
-        drop(rule, np.int64(0), np.int64(WINDOW // 4), records)
+        drop(rule, 0, WINDOW // 4, records)
     size = records.sizes[rule]
     records.keys[rule, size], records.labels[rule, size] = key, label
     records.sizes[rule] += 1
@@ -99,7 +108,7 @@ def learn(rule: int, key: int, label: int, panel: Panel, records: Records) -> No
 def unlearn(rule: int, key: int, panel: Panel, records: Records) -> None:
     for at in range(records.sizes[rule]):
         if records.keys[rule, at] == key:
-            drop(rule, at, np.int64(1), records)
+            drop(rule, at, 1, records)
             break
     panel.earned[rule] = 0
     for at in range(max(records.sizes[rule] - WINDOW, 0), records.sizes[rule]):
@@ -141,6 +150,17 @@ def pool(
 
 
 @kernel
+def firing(holds: Bits, row: int, order: Indices, fired: Indices) -> int:
+    """Put the statements that hold for the row into `fired`, in `order`, and count them."""
+    count, block, bit = 0, holds[row >> 6], 1 << (row & 63)
+    for rule in order:
+        if block[np.uint64(rule)] & bit:
+            fired[count] = rule
+            count += 1
+    return count
+
+
+@kernel
 def play(
     steps: tuple[NDArray[np.int8], NDArray[np.int32], NDArray[np.int32], Indices],
     holds: Bits,
@@ -153,11 +173,7 @@ def play(
     ops, rows, labels, keys = steps
     decided, first = 0, 0
     for step, row in enumerate(rows):
-        count, block, bit = np.int64(0), holds[row >> 6], 1 << (row & 63)
-        for rule in panel.order:
-            if block[np.uint64(rule)] & bit:
-                fired[count] = rule
-                count += 1
+        count = firing(holds, row, panel.order, fired)
         for at in range(count):
             if ops[step] == DECIDE:
                 records.fired[fired[at]] += 1

@@ -44,7 +44,7 @@ def context_fields(messages: Sequence[Message]) -> list[str]:
 
 
 def closeness(messages: Sequence[Message], field: str) -> Closeness:
-    """A naive Bayes classifier guesses the group from a message's content together with its label."""
+    """A naive Bayes classifier guesses the group from a message's content and label."""
     table = {fold(name): values for name, values in columns(messages).items()}
     if fold(field) not in table:
         raise InputError(f"no message has the field {field!r}; they have {sorted(table)[:50]}")
@@ -57,7 +57,7 @@ def closeness(messages: Sequence[Message], field: str) -> Closeness:
     member = Matcher([OneOf(field, (group,)) for group in groups]).matches(messages)
     rows = np.flatnonzero(member.any(axis=0))
     own = member.argmax(axis=0)[rows]
-    features = behaviour([without(messages[row], field) for row in rows])
+    features = behaviour([without(messages[row], field) for row in rows.tolist()])
 
     folds = np.random.default_rng(0).permutation(len(own)) % FOLDS
     right = np.zeros(len(own))

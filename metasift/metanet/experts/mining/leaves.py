@@ -52,7 +52,7 @@ class Leaf:
         kept = list(range(len(self.tests)))
         for test in range(len(self.tests)):
             rest = [at for at in kept if at != test]
-            if rest and acceptable(self.passes[rest].all(axis=0)):
+            if rest and acceptable(np.asarray(self.passes[rest].all(axis=0))):
                 kept = rest
         return Leaf([self.tests[at] for at in kept], self.passes[kept])
 

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import chdtrc, xlogy
 
 Counts: TypeAlias = NDArray[np.float64]  # bins along the last axis
 Path: TypeAlias = tuple[tuple[int, bool], ...]  # each test on the way to a leaf, and its result
@@ -53,7 +54,7 @@ def best_paths(passes: sparse.csr_array, bins: NDArray[np.int64], growth: Growth
     options = [
         option
         for guide in guides
-        for option in prunings(grow(passes, bins, growth, guide), growth).values()
+        for option in prunings(grow(passes, bins, growth, guide), growth, passes.shape[1]).values()
     ]
     return max(options, key=lambda option: option[0])[1]
 
@@ -89,23 +90,29 @@ def grow(
     return root
 
 
-def chance_gain(node: Node) -> float:
-    """About what the luckiest of many useless splits of these sizes would gain.
+def toll(node: Node, tests: int) -> float:
+    """What a split must gain to be kept.
 
-    It grows with the spread of the difference between the children, and with the number of bins.
+    If a chi-squared test, corrected for the number of `tests` tried, finds that the children
+    differ, one row will do, and the difference itself counts a little. Otherwise it must
+    beat what the luckiest of many useless splits of these sizes would gain.
     """
-    first, second = (len(child.rows) for child in node.children)
+    table = np.array([child.counts for child in node.children])[:, node.counts > 0]
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(node.rows)
+    statistic = 2 * xlogy(table, table / expected).sum()
+    if table.shape[1] > 1 and chdtrc(table.shape[1] - 1, statistic) * tests < 0.01:
+        return float(1 - 0.1 * (purity(table).sum() - purity(node.counts)))
     impurity = max(1 - purity(node.counts) / len(node.rows), 0)
-    spread = math.sqrt(2 * impurity * first * second / len(node.rows))
-    return (2 + 0.3 * math.sqrt(len(node.counts))) * spread
+    spread = math.sqrt(2 * impurity * table.sum(axis=1).prod() / len(node.rows))
+    return 1 + (2 + 0.3 * math.sqrt(len(node.counts))) * spread
 
 
-def prunings(node: Node, growth: Growth) -> dict[int, tuple[float, list[Path]]]:
-    """For each number of leaves, the best subtree's informativeness beyond chance, and its leaves."""
+def prunings(node: Node, growth: Growth, tests: int) -> dict[int, tuple[float, list[Path]]]:
+    """For each size, the best subtree's informativeness beyond chance, and its leaves."""
     best = {1: (float(growth.informativeness(node.counts)), [node.path])}
     if node.children:
-        charge = chance_gain(node)
-        first, second = (prunings(child, growth) for child in node.children)
+        charge = toll(node, tests)
+        first, second = (prunings(child, growth, tests) for child in node.children)
         for left, (left_value, left_paths) in first.items():
             for right, (right_value, right_paths) in second.items():
                 size, value = left + right, left_value + right_value - charge

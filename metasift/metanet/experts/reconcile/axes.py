@@ -105,7 +105,7 @@ def field_axis(tests: Sequence[Test], domain: Domain | None, points: bool) -> Ax
     else:
         others = OneOf(field, tuple(named), excluded=True) if named else Not(Missing(field))
         states, ordered = [*listed(field, named), State(others, 1, UNLISTED, spare=True)], False
-    usual = sum(state.weight for state in states) / len(states)
+    usual = sum(state.weight / len(states) for state in states)
     if any(isinstance(test, Missing) for test in tests):
         states.append(State(Missing(field), usual))
     examples = [Message("", "", {} if s.example is None else {"x": s.example}) for s in states]

@@ -31,7 +31,8 @@ def reconcile(problem: Problem) -> Reconciled:
 def disagreement(stated: Floats) -> Floats:
     """Distances between distributions, scaled so that for two classes they are |p_i - p_j|."""
     squares = (stated**2).sum(axis=1)
-    return np.sqrt(np.maximum(squares[:, None] + squares - 2 * stated @ stated.T, 0) / 2)
+    halves = (squares[:, None] + squares) / 2 - stated @ stated.T
+    return np.asarray(np.sqrt(np.maximum(halves, 0)))
 
 
 def settle(stated: Floats, confidences: Floats, overlaps: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import gammaln
 
+from metasift.config.fields import Fields
 from metasift.errors import InputError
 from metasift.messages.types import Message
 from metasift.metanet.experts.conditions import Condition, OneOf, Test, fold, key, tests_of
@@ -16,6 +17,7 @@ from metasift.metanet.experts.reconcile.prior import DRAWS, JEFFREYS, Coverage
 from metasift.metanet.experts.reconcile.problem import Floats, covering
 from metasift.metanet.experts.reconcile.space import Space
 from metasift.metanet.experts.statements import Rulebook, Values, distinct
+from metasift.metanet.experts.writer import write_condition
 
 
 class Question(NamedTuple):
@@ -38,13 +40,14 @@ def as_condition(target: str | Condition, label_field: str) -> Condition:
 def answer(
     rulebook: Rulebook,
     questions: Sequence[Question],
-    sample: Sequence[Message] = (),
-    label_field: str = "label",
+    sample: Sequence[Message],
+    fields: Fields,
     leaves: int | None = None,
     draws: int = DRAWS,
     seed: int = 0,
 ) -> Answers:
     """Each leaf has a Dirichlet mass, spread evenly. The class is a field like any other."""
+    label_field = fields.label
     statements, places = distinct(rulebook.statements)
     claims = [(rule, claim) for rule, each in enumerate(statements) for claim in each.claims]
     asked = [
@@ -60,14 +63,21 @@ def answer(
         for row in sample
     ]
     domains = {**_classes(conditions, label_field, sample), **rulebook.domains}
-    space = Space([*conditions, *cut_tests(conditions, sample)], domains, sample, open_ended=True)
+    space = Space(
+        [*conditions, *cut_tests(conditions, sample)],
+        domains,
+        sample,
+        open_ended=True,
+        text_fields=fields.text,
+    )
     cells = prior.required(space.cells(list(map(space.region, conditions))))
     volumes = np.array([space.volume(cell.box) for cell in cells])
     inside = dict(zip(conditions, covering(cells, len(conditions)).T, strict=True))
     givens = np.array([inside[q.given] * volumes if q.given else volumes for q in asked]).T
     boths = givens * np.array([inside[question.target] for question in asked]).T
-    if not givens.sum(axis=0).all():
-        raise InputError("a condition can never hold, so nothing can be said given it")
+    for question, size in zip(asked, givens.sum(axis=0), strict=True):
+        if question.given and not size:
+            raise InputError(f"this can never hold: {write_condition(question.given)!r}")
 
     stated = len(claims)
     claimed = np.array([claim.probability for _, claim in claims])

@@ -46,7 +46,11 @@ class Problem:
     """
 
     def __init__(
-        self, rulebook: Rulebook, sample: Sequence[Message] = (), given: Condition | None = None
+        self,
+        rulebook: Rulebook,
+        sample: Sequence[Message] = (),
+        given: Condition | None = None,
+        text_fields: Sequence[str] = (),
     ) -> None:
         for statement in rulebook.statements:
             if len(statement.probabilities) < len(statement.claims):
@@ -64,9 +68,11 @@ class Problem:
         self.confidences = np.array([statement.confidence for statement in self.statements])
         conditions = [statement.condition for statement in self.statements]
         extra = [*cut_tests(conditions, sample), *([given] if given else [])]
-        self.space = Space([*conditions, *extra], rulebook.domains, sample)
+        self.space = Space([*conditions, *extra], rulebook.domains, sample, text_fields=text_fields)
         self.regions = list(map(self.space.region, conditions))
         self.cells = self.space.cells(self.regions, self.space.region(given) if given else True)
+        if self.cells == []:
+            raise InputError("the given condition can never hold")
 
 
 @dataclass(frozen=True)

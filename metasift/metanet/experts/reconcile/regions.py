@@ -1,7 +1,8 @@
 """Conditions as sets of points in a product of finite axes: their measure, and their cells."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 from metasift.errors import InputError
@@ -64,15 +65,26 @@ def fix(region: Region, axis: int, state: int) -> Region:
 
 
 def share(weights: Sequence[float], states: int) -> float:
-    return sum(weight for state, weight in enumerate(weights) if states >> state & 1)
+    return sum(compress(weights, f"{states:b}"[::-1].replace("0", "\0").encode()))
+
+
+def slabs_on(region: Region, axis: int) -> Iterator[int]:
+    if isinstance(region, Slab) and region.axis == axis:
+        yield region.states
+    elif isinstance(region, Join) and axis in region.axes:
+        for part in region.parts:
+            yield from slabs_on(part, axis)
 
 
 def split(regions: Sequence[Region], axis: int, size: int) -> dict[tuple[Region, ...], int]:
     """What can be left of the regions once the axis is known, and the states that leave it."""
+    blocks = [(1 << size) - 1]  # of states that no slab tells apart
+    for states in {states for region in regions for states in slabs_on(region, axis)}:
+        blocks = [part for block in blocks for part in (block & states, block & ~states) if part]
     outcomes: dict[tuple[Region, ...], int] = {}
-    for state in range(size):
-        left = tuple(fix(region, axis, state) for region in regions)
-        outcomes[left] = outcomes.get(left, 0) | 1 << state
+    for first, block in sorted(((block & -block).bit_length() - 1, block) for block in blocks):
+        left = tuple(fix(region, axis, first) for region in regions)
+        outcomes[left] = outcomes.get(left, 0) | block
     return outcomes
 
 

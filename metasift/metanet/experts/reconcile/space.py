@@ -47,7 +47,9 @@ class Space:
         *,
         open_ended: bool = False,
         points: bool = False,
+        text_fields: Sequence[str] = (),
     ) -> None:
+        self._text_fields = text_fields
         fields: dict[str, dict[Test, None]] = {}
         phrases: dict[Hashable, list[Condition]] = {}
         for atom in _atoms(conditions):
@@ -58,7 +60,7 @@ class Space:
         self.axes: list[Axis] = []
         for name, tests in fields.items():
             missing = Missing(next(iter(tests)).field)
-            if sample and Matcher([missing]).matches(sample).any():
+            if sample and Matcher([missing], text_fields).matches(sample).any():
                 tests[missing] = None
             self.axes.append(field_axis(list(tests), domains.get(name), points))
         self.axes += map(phrase_axis, phrases.values())
@@ -103,7 +105,7 @@ class Space:
             for j in range(i + 1):
                 if axes[i] & axes[j]:
                     both[i, j] = both[j, i] = self.measure(part, parts[j])
-        return np.divide(both, sizes[:, None], out=np.zeros_like(both), where=sizes[:, None] > 0)
+        return np.asarray(both / np.where(sizes > 0, sizes, 1)[:, None])
 
     def cells(self, parts: Sequence[Region], within: Region = True) -> list[regions.Cell] | None:
         return regions.cells(parts, within, self.weights, MAX_CELLS)
@@ -123,7 +125,9 @@ class Space:
         for row, axis in zip(found, self.axes, strict=True) if messages else ():
             # A real number on a boundary has no state of its own, and joins a neighbour.
             closed = [_with_ends(state.condition) for state in axis.states]
-            inside = Matcher([state.condition for state in axis.states] + closed).matches(messages)
+            inside = Matcher(
+                [state.condition for state in axis.states] + closed, self._text_fields
+            ).matches(messages)
             row[:] = np.where(inside.any(axis=0), inside.argmax(axis=0) % len(closed), -1)
         return found
 
