@@ -23,7 +23,7 @@ Headers = Mapping[bytes, bytes]
 class Gate:
     def __init__(self, http: Http) -> None:
         self._tokens = {right: token.encode() for right, token in http.tokens().items()}
-        self._buckets = {right: Bucket(http.rate) for right in RIGHTS} if http.rate else {}
+        self._buckets = {r: Bucket(http.rate) for r in (*RIGHTS, "public")} if http.rate else {}
         if not self._tokens and not is_loopback(http.host):
             raise SettingsError(
                 f"other machines could reach {http.host!r}, so it needs a token: "
@@ -39,8 +39,8 @@ class Gate:
             if held:
                 raise RefusalError(403, f"this token lacks the right to {right}")
             raise RefusalError(401, "send a valid token as 'Authorization: Bearer ...'", CHALLENGE)
-        if bucket := self._buckets.get(right):
-            bucket.take()
+        if self._buckets and route.does_work:
+            self._buckets[right].take()
 
     def rights(self, headers: Headers) -> list[Right]:
         if not self._tokens:

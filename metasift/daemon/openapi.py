@@ -85,9 +85,11 @@ def _operation(route: Route, schemas: dict[Any, Any], components: dict[str, Any]
 def _refusals(route: Route) -> dict[int, str]:
     statuses = [403]
     if route.right != "public":
-        statuses += [400, 401, 404, 429, 503]
+        statuses += [401, 404]
+    if route.does_work:
+        statuses += [400, 429, 503]
     if route.method != "GET":
         statuses += [507]
     if route.body:
-        statuses += [400, 413, 415]
+        statuses += [413, 415]
     return {status: REFUSALS[status] for status in statuses} | dict(route.refusals)

@@ -100,3 +100,8 @@ class Route:
     cross_origin: bool = False  # other web pages may call it; the handler checks their Origin
     media_type: str = "application/json"
     refusals: Mapping[int, str] = field(default_factory=dict)  # statuses beyond the usual ones
+
+    @property
+    def does_work(self) -> bool:
+        """False for probes and static files, which are never refused for load."""
+        return self.right != "public" or self.method != "GET"

@@ -124,7 +124,8 @@ def test_the_rate_is_limited_for_each_right(tmp_path):
         assert client.get("/v1/review").status_code == 200
         wait_for(lambda: client.get("/v1/review").status_code == 429, 30)
         assert client.post("/v1/messages", json={}).status_code == 200
-        assert client.get("/readyz").status_code == 200
+        assert all(client.get("/readyz").status_code == 200 for _ in range(20))
+        wait_for(lambda: client.post("/v1/links/browser").status_code == 429, 30)
         wait_for(lambda: client.get("/v1/review").status_code == 200, 30)
 
 
