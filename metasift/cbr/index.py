@@ -26,6 +26,7 @@ LABEL = np.dtype([("key", "i8"), ("earlier", "i8"), ("label", "i4"), ("regime", 
 # A posting list. While a query runs, `mark` holds its term.
 POSTINGS = np.dtype([("start", "i4"), ("size", "i4"), ("end", "i4"), ("mark", "u4")])
 HAND, LIVE, BORN, SUPERSEDED, FILLED = range(5)
+NUMBERS = 16
 LEAST_HISTORY, LEAST_ARENA = 4096, 2**22
 
 
@@ -33,6 +34,8 @@ class Index(NamedTuple):
     cases: Records  # by slot
     sizes: NDArray[np.uint8]  # terms in each slot; 0 when it is free
     terms: NDArray[np.uint32]
+    names: NDArray[np.uint64]  # of the first numeric attributes seen; 0 while a place is free
+    numbers: NDArray[np.float32]  # by place in `names`, and slot; NaN for none
     labels: Records  # each slot's latest label, then a ring of superseded ones
     lists: Records  # by the low bits of a term
     arena: NDArray[np.int32]  # the slots of all lists
@@ -46,6 +49,8 @@ def empty_index(capacity: int) -> Index:
         np.zeros(capacity, CASE),
         np.zeros(capacity, np.uint8),
         np.zeros((capacity, WIDTH), np.uint32),
+        np.zeros(NUMBERS, np.uint64),
+        np.empty((NUMBERS, capacity), np.float32),
         np.zeros(capacity + max(capacity, LEAST_HISTORY), LABEL),
         np.zeros(lists, POSTINGS),
         np.empty(LEAST_ARENA, np.int32),
@@ -160,6 +165,8 @@ def index_state(index: Index) -> State:
         "cases": index.cases[slots],
         "sizes": sizes,
         "terms": index.terms[slots][np.arange(WIDTH, dtype=np.uint8) < sizes[:, None]],
+        "names": index.names.copy(),
+        "numbers": index.numbers[: np.count_nonzero(index.names), slots],
         "latest": index.labels[slots],
         "superseded": index.labels[capacity : capacity + index.counts[SUPERSEDED] + 1].copy(),
         "counts": index.counts[:FILLED].copy(),
@@ -177,6 +184,8 @@ def restored_index(state: Mapping[str, NDArray[Any]], capacity: int) -> Index:
     slots = np.arange(len(kept)) if resized else slots[kept]
     index.cases[slots], index.labels[slots] = state["cases"][kept], state["latest"][kept]
     index.sizes[slots], index.terms[slots] = sizes[kept], terms[kept]
+    index.names[:] = state["names"]
+    index.numbers[: len(state["numbers"]), slots] = state["numbers"][:, kept]
     if resized:
         index.labels["earlier"][slots] = 0
         index.counts[[HAND, LIVE, SUPERSEDED]] = len(kept) % capacity, len(kept), 0

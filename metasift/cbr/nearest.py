@@ -7,8 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from metasift.cbr.index import earlier, spread
+from metasift.cbr.numbers import closest, columns_of
 from metasift.cbr.profiles import profiles
-from metasift.cbr.retrieve import make_search, shortlist
+from metasift.cbr.retrieve import make_search, met, shortlist
 from metasift.cbr.semantic.source import SemanticSource
 from metasift.cbr.similarity import Similarity, has_numbers
 from metasift.cbr.source import PrecedentSource
@@ -19,7 +20,7 @@ from metasift.messages.types import Message
 Cases: TypeAlias = Callable[[list[int]], Mapping[int, Message]]
 
 POSTINGS, CANDIDATES = 60_000, 200  # the work of one search
-SAMPLE = 200  # cases from all over the case base, which give numbers their ranges
+SAMPLE = 200  # cases from all over the case base, which stand for it in a covariance
 BY_MEANING = 30  # further candidates from sentence vectors
 
 
@@ -49,9 +50,11 @@ def nearest(
     """Up to `k` precedents, nearest first. `cases` fetches labelled messages by their keys."""
     index, query = precedents.index, terms_of(featurize([message]))
     # The measures weigh all words alike, so cases that share many common ones are candidates too.
-    searches = (make_search(POSTINGS, max(CANDIDATES, 2 * k), rare) for rare in (True, False))
+    searches = [make_search(POSTINGS, max(CANDIDATES, 2 * k), rare) for rare in (True, False)]
     slots = [slot for search in searches for slot in shortlist(index, query, 0, search)]
     sample = spread(index, SAMPLE) if has_numbers(message.attributes) else []
+    if columns := columns_of(index, query, message):
+        slots += closest(columns, met(index, searches[0]), precedents.settings, CANDIDATES + k)
     known: dict[int, tuple[int, int]] = {}  # key -> regime, repeats
     for slot in slots + sample:
         place = slot if index.labels[slot]["key"] != exclude else earlier(index, slot)
@@ -75,6 +78,7 @@ def nearest(
             profile["text"].vector = semantic.vectors.of(key)
     sampled = set(index.labels["key"][sample].tolist())
     scale = [profile for key, profile in zip(keys, compared, strict=True) if key in sampled]
+    scale += [{column.name: [column.low, column.high]} for column in columns]
     ranked = Similarity(precedents.settings, scale).rank(wanted, compared, k)
     return [
         Neighbour(keys[at], found[keys[at]], *known[keys[at]], similarity, distance)

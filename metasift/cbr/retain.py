@@ -1,11 +1,14 @@
 """Retain: keep a labelled message as a case, merging repeats, or take its label back."""
 
+import math
+
 from metasift.cbr.index import BORN, HAND, LIVE, SUPERSEDED, Index, earlier, post, unpost
 from metasift.cbr.retrieve import identical
 from metasift.cbr.terms import Terms
 from metasift.jit import inner
 
 MOST_CHANGES = 2**16 - 1
+LARGEST = 1e38  # in single precision
 
 
 @inner
@@ -47,7 +50,25 @@ def open_case(index: Index, query: Terms, row: int) -> int:
     for at in range(query.sizes[row]):
         index.terms[slot, at] = query.terms[row, at]
         post(index, query.terms[row, at], slot)
+    keep_numbers(index, query, row, slot)
     return slot
+
+
+@inner
+def keep_numbers(index: Index, query: Terms, row: int, slot: int) -> None:
+    names, numbers = index.names, index.numbers
+    for place in range(len(names)):
+        if names[place]:
+            numbers[place, slot] = math.nan
+    for entry in range(query.starts[row], query.starts[row + 1]):
+        for place in range(len(names) * (abs(query.numbers[entry]) < LARGEST)):
+            if names[place] == 0:
+                names[place] = query.names[entry]
+                for other in range(len(index.cases)):
+                    numbers[place, other] = math.nan
+            if names[place] == query.names[entry]:
+                numbers[place, slot] = query.numbers[entry]
+                break
 
 
 @inner

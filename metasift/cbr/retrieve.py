@@ -26,7 +26,7 @@ class Search(NamedTuple):
 
 def make_search(postings: int, shortlist: int, by_rarity: bool = True) -> Search:
     touched, rarities, order, slots = (
-        np.empty(size, np.int32) for size in (postings + 1, WIDTH, WIDTH, shortlist)
+        np.zeros(size, np.int32) for size in (postings + 1, WIDTH, WIDTH, shortlist)
     )
     return Search(touched, rarities, order, slots, np.empty(shortlist, np.float32), by_rarity)
 
@@ -36,6 +36,12 @@ def shortlist(index: Index, query: Terms, row: int, search: Search) -> list[int]
     slots = search.slots[: refine(index, query, row, search)].tolist()
     same = identical(index, query, row)
     return list(slots if same < 0 or same in slots else [same, *slots])
+
+
+def met(index: Index, search: Search) -> NDArray[np.int32]:
+    """Every case that the only retrieval with `search` came across."""
+    slots = np.unique(search.touched)
+    return slots[index.sizes[slots] > 0]
 
 
 @inner

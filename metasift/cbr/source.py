@@ -88,8 +88,8 @@ class PrecedentSource:
 
         `foresight` is per step: the probability that the original decision gave its label.
         """
-        memory = self._corrections, self._disputes, self._record
-        revise_all(*self._last, probabilities, foresight, *memory)
+        (steps, query), book = self._last, self._corrections
+        revise_all(steps, query, probabilities, foresight, book, self._disputes, self._record)
 
     def explain(self, tape: Tape, regime: int = 0) -> dict[str, Any]:
         """The identical precedent or near-identical correction of row 0, if there is one."""

@@ -18,11 +18,14 @@ GRAINS = (32, 8, 2)  # widths of a number's buckets, in 64ths of a doubling
 
 
 class Terms(NamedTuple):
-    """Per row."""
+    """Per row; the last three are those of `Attributes`."""
 
     terms: NDArray[np.uint32]  # (rows, WIDTH)
     sizes: NDArray[np.int32]
     fingerprints: NDArray[np.uint64]
+    starts: NDArray[np.int64]
+    names: NDArray[np.uint64]
+    numbers: NDArray[np.float64]
 
 
 @inner
@@ -78,6 +81,8 @@ def fill_terms(features: Features, out: Terms) -> None:
 
 def terms_of(features: Features) -> Terms:
     rows = len(features.fingerprints)
-    out = Terms(np.empty((rows, WIDTH), np.uint32), np.empty(rows, np.int32), features.fingerprints)
+    terms, sizes = np.empty((rows, WIDTH), np.uint32), np.empty(rows, np.int32)
+    starts, names, _, numbers = features.attributes
+    out = Terms(terms, sizes, features.fingerprints, starts, names, numbers)
     fill_terms(features, out)
     return out

@@ -59,7 +59,7 @@ def test_the_index_finds_the_nearest_among_many_rows_of_numbers():
         true = np.argsort(((points[:5000] - point) ** 2).sum(axis=1))[:5] + 1
         found = base.retrieve(dict(zip("xyz", point.tolist(), strict=True)), 5)
         hits += len(set(true) & {neighbour.key for neighbour in found})
-    assert hits >= 90
+    assert hits >= 98
 
 
 def test_the_index_finds_a_changed_text_among_many():

@@ -78,7 +78,8 @@ class SemanticSource:
                 self.catch_up()
                 doubtful = 1.0 if doubt is None else float(doubt[row])
                 # A mere prediction has no key, and is not charged.
-                if self._has_time() and (not key or self._credit.grants(doubtful)):
+                ready = len(self.vectors.owners) and self._has_time()
+                if ready and (not key or self._credit.grants(doubtful)):
                     self.unsaved += 1
                     with self._time.spending():
                         vector = self.embed(text)

@@ -90,8 +90,8 @@ class Vectors:
 
     def nearest(self, vector: Vector, count: int) -> NDArray[Any]:
         """The owners of the closest vectors, by cosine."""
-        found = self.owners[np.argsort(-(self._vectors[: self._added] @ vector))[:count]]
-        return found[found["key"] != FREE]
+        order = np.argsort(-(self._vectors[: self._added] @ vector))
+        return self.owners[order[self.owners["key"][order] != FREE][:count]]
 
     def of(self, key: int) -> Vector | None:
         slots = np.flatnonzero(self.owners["key"] == key)
