@@ -15,7 +15,10 @@ from metasift.metanet.tape import DECIDE, LEARN
 NONE, IDENTICAL, WAVERING, NEAR, AKIN = range(5)
 KINDS = ("none", "identical", "wavering", "near-identical", "akin")
 NEAR_FROM, AKIN_FROM = 0.75, 0.55  # Jaccard similarity
-MATCH = np.dtype([("key", "i8"), ("precedent", "i8"), ("label", "i4"), ("kind", "i4")])
+# `trust` is the confidence to which the precedent's label was raised, or 0.
+MATCH = np.dtype(
+    [("key", "i8"), ("precedent", "i8"), ("label", "i4"), ("kind", "i4"), ("trust", "f8")]
+)
 # Per kind, the disputes with the model that precedents are taken to have won and lost at the start.
 PRIOR = np.array([[1, 1], [9, 1], [9, 1], [4, 1], [2, 1]], np.float64)
 LEAST_TRUST, MOST_TRUST = 0.55, 0.995  # the first keeps an identical precedent ahead of all others
@@ -45,8 +48,6 @@ def trust(record: NDArray[np.float64], kind: int) -> float:
 @inner
 def revise(probabilities: NDArray[np.float32], label: int, confidence: float) -> None:
     """Raise a label's probability to `confidence`; the others share the rest as they did."""
-    if confidence <= probabilities[label]:
-        return
     scale = (1 - confidence) / (1 - probabilities[label])
     for other in range(len(probabilities)):
         probabilities[other] *= scale
@@ -79,7 +80,10 @@ def revise_all(
             if match["kind"] == NONE:
                 match_correction(book, query, row, regime, match)
             if match["kind"] != NONE and probabilities[row, match["label"]] <= 0.5:
-                revise(probabilities[row], match["label"], trust(record, match["kind"]))
+                confidence = trust(record, match["kind"])
+                if confidence > probabilities[row, match["label"]]:
+                    revise(probabilities[row], match["label"], confidence)
+                    match["trust"] = confidence
                 match["key"] = key
                 if key > 0:  # a mere prediction has no key, and gets no label
                     disputes[key % DISPUTES] = match

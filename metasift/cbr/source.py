@@ -11,7 +11,7 @@ from metasift.cbr.cycle import least_doubt, play
 from metasift.cbr.index import LIVE, empty_index, index_state, refiled, restored_index
 from metasift.cbr.measured import MeasuredVote
 from metasift.cbr.retrieve import identical, make_search
-from metasift.cbr.revise import DISPUTES, KINDS, MATCH, NONE, PRIOR, Play, revise_all, trust
+from metasift.cbr.revise import DISPUTES, KINDS, MATCH, PRIOR, Play, revise_all
 from metasift.cbr.terms import Terms, terms_of
 from metasift.config.precedents import Precedents
 from metasift.metanet.tape import DECIDE, LEARN, State, Tape
@@ -91,20 +91,15 @@ class PrecedentSource:
         (steps, query), book = self._last, self._corrections
         revise_all(steps, query, probabilities, foresight, book, self._disputes, self._record)
 
-    def explain(self, tape: Tape, regime: int = 0) -> dict[str, Any]:
-        """The identical precedent or near-identical correction of row 0, if there is one."""
-        first, classes = np.zeros(1, np.int32), tape.classes
-        ops, keys = np.full(1, DECIDE, np.int8), np.zeros(1, np.int64)
-        probe = Tape(ops, first, first, tape.messages, keys, tape.features, classes)
-        self.run(probe, first + regime, np.zeros(1, np.float32))
-        self.revise(probe, np.ones((1, len(classes)), np.float32), np.ones(1, np.float32))
-        match = self._last[0].matches[0]
-        if match["kind"] == NONE:
+    def explain(self, tape: Tape) -> dict[str, Any]:
+        """The precedent that revised the decision of row 0, if one did and is still remembered."""
+        dispute = self._disputes[tape.keys[0] % DISPUTES]
+        if dispute["key"] != tape.keys[0] or not dispute["trust"]:
             return {}
         return {
-            "match": KINDS[match["kind"]],
-            "label": classes[match["label"]],
-            "trust": round(trust(self._record, match["kind"]), 3),
+            "match": KINDS[dispute["kind"]],
+            "label": tape.classes[dispute["label"]],
+            "trust": round(float(dispute["trust"]), 3),
         }
 
     def _revision(self) -> State:

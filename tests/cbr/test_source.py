@@ -203,13 +203,14 @@ def test_long_texts_that_only_open_alike_are_not_near_identical():
     assert stream.label(f"{header} {sentence(rng, 400, 10**9)}") == "a"
 
 
-def test_an_explanation_names_the_match():
+def test_an_explanation_names_the_match_that_revised_the_decision():
     stream = player()
-    stream.teach(ALERT, "b")
+    first = stream.teach(ALERT, "b")
+    again, similar = stream.teach(ALERT, "b"), stream.teach(f"{ALERT} now", "b")
 
-    def explain(text):
-        return stream.source.explain(make_tape([(DECIDE, Message("x", text), None)], CLASSES))
+    def explain(message):
+        return stream.source.explain(make_tape([(DECIDE, message, None)], CLASSES, stream.keys))
 
-    assert explain(ALERT) == {"match": "identical", "label": "b", "trust": 0.9}
-    assert explain(f"{ALERT} now")["match"] == "near-identical"
-    assert explain("something else") == {}
+    assert explain(first) == {}
+    assert explain(again) == {"match": "identical", "label": "b", "trust": 0.9}
+    assert explain(similar) == {"match": "near-identical", "label": "b", "trust": 0.8}
