@@ -19,7 +19,7 @@ from metasift.messages.types import Message
 
 Cases: TypeAlias = Callable[[list[int]], Mapping[int, Message]]
 
-POSTINGS, CANDIDATES = 60_000, 200  # the work of one search
+POSTINGS, CANDIDATES = 90_000, 200  # the work of one search
 SAMPLE = 200  # cases from all over the case base, which stand for it in a covariance
 BY_MEANING = 30  # further candidates from sentence vectors
 
