@@ -28,8 +28,9 @@ def columns_of(index: Index, query: Terms, message: Message) -> list[Column]:
     used = np.flatnonzero(index.sizes)
     columns = []
     for (name, _), hashed in zip(entries(message.attributes), query.names, strict=True):
-        value = message.attributes[name]
-        for place in np.flatnonzero(index.names == hashed) if is_number(value) else ():
+        if not is_number(value := message.attributes[name]):
+            continue
+        for place in np.flatnonzero(index.names == hashed):
             held = index.numbers[place]
             known = held[used][~np.isnan(held[used])]
             if len(known):
