@@ -13,7 +13,7 @@ from metasift.config.limits import Limits
 from metasift.config.links import Links
 from metasift.config.model import Model
 from metasift.config.precedents import Precedents
-from metasift.config.section import Count, Section, Share
+from metasift.config.section import Section, Share
 from metasift.config.semantic import Semantic
 
 
@@ -21,7 +21,7 @@ class Retention(Section, frozen=True):
     """How long unlabelled decisions, waiting labels and dead letters stay on disk."""
 
     days: Annotated[float, msgspec.Meta(gt=0)] = 30.0
-    decisions: Count = 10_000_000
+    decisions: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 10_000_000
 
 
 class Settings(Section, frozen=True):

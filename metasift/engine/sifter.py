@@ -127,6 +127,7 @@ class Sifter:
                 journal.add_changes(segment.changes)
                 if at_checkpoint:
                     self._repair.checkpoint()
+            journal.index_ids()
             if intake.rejected:
                 dead_letters.add(self.store, intake.rejected, now)
             for listener in self.on_unheld if intake.unheld else ():

@@ -3,6 +3,7 @@
 import codecs
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -16,6 +17,7 @@ from metasift.messages.values import flatten, to_label, to_name, to_text, whole
 __all__ = ["Parser", "as_record", "parse_time"]
 
 decode_json = msgspec.json.Decoder().decode
+decode_json_lines = msgspec.json.Decoder().decode_lines
 
 
 class Parser:
@@ -65,22 +67,20 @@ class Parser:
 
     def lines(self, data: bytes, origin: str = "", first_line: int = 1) -> list[Event]:
         """The events in JSON lines; blank lines are skipped."""
-        events: list[Event] = []
-        decode, parse, add = self.decode, self._event, events.append
+        if len(data) <= self._limits.message_bytes:
+            with suppress(ValueError, RecursionError):  # then find the bad line, below
+                events = list(map(self._event, decode_json_lines(data)))
+                if len(events) == data.count(b"\n") + (data[-1:] != b"\n"):
+                    return events
+        events = []
         for number, line in enumerate(data.split(b"\n"), first_line):
-            if len(line) < 2 or line[0] != 123:  # anything but "{"
-                line = line.removeprefix(codecs.BOM_UTF8).strip()
-                if not line:
-                    continue
-            record = decode(line)
-            if type(record) is not Rejected:
-                try:
-                    add(parse(record))
-                    continue
-                except InputError as error:
-                    record = Rejected(str(error), line)
-            record.origin = f"{origin}:{number}"
-            add(record)
+            if line := line.removeprefix(codecs.BOM_UTF8).strip():
+                events.append(event := self.event(self.decode(line)))
+                if type(event) is Rejected:
+                    event.raw, event.origin = (
+                        line[: self._limits.message_bytes],
+                        f"{origin}:{number}",
+                    )
         return events
 
     def _event(self, record: Any) -> Event:
@@ -107,8 +107,11 @@ class Parser:
         text = ""
         for name in fields.text:
             part = record.get(name, "")
-            part = whole(part) if type(part) is str else to_text(part, limits.nesting)
+            if type(part) is not str:
+                part = to_text(part, limits.nesting)
             text = f"{text}\n\n{part}" if text and part else text or part
+        if not text.isascii():
+            text = whole(text)
         if len(text) > limits.message_bytes:
             limit = limits.message_bytes
             raise InputError(f"the text is larger than {limit} bytes (limits.message_bytes)")

@@ -16,6 +16,8 @@ def parse_time(value: object) -> float | None:
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value)
+            if value.tzinfo:
+                return value.timestamp()
         except ValueError:
             value = _other_spelling(str(value))
     if isinstance(value, datetime):

@@ -40,6 +40,8 @@ def to_scalar(value: Any) -> Scalar | None:
 
 def to_name(value: Any, what: str, longest: int) -> str:
     """An id or a label: 7, 7.0 and "7" are the same name. A missing one is empty."""
+    if type(value) is str and len(value) <= longest:
+        return whole(value)
     if isinstance(value, Mapping) or _is_list(value):
         raise InputError(f"the {what} must be text or a number, not a list or an object")
     scalar = to_scalar(value)

@@ -15,7 +15,8 @@ from metasift.storage.store import Store
 encode_json = msgspec.json.Encoder().encode
 
 # One statement for many rows halves the cost of a row. The JSON arrives as bytes.
-DECISION = "(?,?,?,?,?,?,CAST(? AS TEXT),?,?,?,?,CAST(? AS TEXT),?,?)"
+DECISION = "(?,?,?,?,?,CAST(? AS TEXT),?,?,?,?,CAST(? AS TEXT),?,?)"
+COLUMNS = DECISION.count("?")
 ROWS_AT_ONCE = (64, 8, 1)
 NO_DECISION: Any = Decision("", None, 0.0, "", False)
 
@@ -29,12 +30,14 @@ def last_position(store: Store) -> int:
 class Journal:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.seen = SeenIds(store)
+        self._seen = SeenIds(store)
 
     def look_up(self, names: Sequence[str]) -> tuple[dict[str, Entry], dict[str, str]]:
-        """The stored messages, and the labels still waiting, that have these ids."""
+        """Begin a batch: the stored messages, and the labels still waiting, with these ids."""
+        self._new_seqs: list[int] = []
+        self._new_ids: list[str] = []
         seqs, waiting = [], {}
-        for id_ in {names[i] for i in self.seen.maybe(ids.hashes(names))}:
+        for id_ in {names[i] for i in self._seen.maybe(ids.hashes(names))}:
             if (seq := ids.find(self._store, id_)) is not None:
                 seqs.append(seq)
                 continue
@@ -44,18 +47,13 @@ class Journal:
         return {entry.message.id: entry for entry in found}, waiting
 
     def add_entries(self, added: Sequence[Entry]) -> None:
-        if not added:
-            return
-        hashes = ids.hashes([entry.message.id for entry in added])
-        self.seen.add(hashes)
-        keys = ids.keys(np.array([entry.seq for entry in added], np.int64), hashes).tolist()
+        """They can be found by id once `index_ids` has been called."""
         values: list[Any] = []
-        for entry, key in zip(added, keys, strict=True):
+        for entry in added:
             message, decision = entry.message, entry.decision or NO_DECISION
             values += (
                 entry.seq,
                 message.id,
-                key,
                 entry.at,
                 message.ts,
                 message.text,
@@ -69,6 +67,15 @@ class Journal:
                 entry.trace,
             )
         self._insert("decisions", DECISION, values)
+        self._new_seqs += values[0::COLUMNS]
+        self._new_ids += values[1::COLUMNS]
+
+    def index_ids(self) -> None:
+        """Once for a batch, because many keys at once are cheaper to insert."""
+        if self._new_ids:
+            hashes = ids.hashes(self._new_ids)
+            self._seen.add(hashes)
+            ids.add(self._store, np.array(self._new_seqs, np.int64), hashes)
 
     def add_changes(self, changes: Sequence[Change]) -> None:
         values: list[Any] = []
@@ -80,7 +87,7 @@ class Journal:
         if label is None:
             self._store.execute("DELETE FROM waiting_labels WHERE id = ?", (id_,))
         else:
-            self.seen.add(ids.hashes([id_]))
+            self._seen.add(ids.hashes([id_]))
             self._store.execute("REPLACE INTO waiting_labels VALUES (?, ?, ?)", (id_, label, at))
 
     def _insert(self, table: str, row: str, values: list[Any]) -> None:

@@ -10,24 +10,22 @@ DAY = 86400.0
 
 def due(store: Store, retention: Retention, now: float, position: int) -> range:
     """The next positions that are past the retention period or count."""
-    first = _first_unswept(store)
-    if first is None:
-        return range(0)
-    rows = "SELECT max(seq) FROM decisions WHERE seq >= ? AND seq < ? AND at < ?"
-    oldest = now - retention.days * DAY
-    last = position - retention.decisions
-    if store.execute(rows, (first, first + 1, oldest)).fetchone()[0] is not None:
-        last = max(last, store.execute(rows, (first, first + STEP, oldest)).fetchone()[0])
-    return range(first, min(last + 1, first + STEP))
+    (first,) = store.execute("SELECT swept + 1 FROM retention").fetchone()
+    oldest, last = now - retention.days * DAY, position - retention.decisions
+    following = "SELECT seq, at FROM decisions WHERE seq >= ? ORDER BY seq LIMIT 1"
+    seq, at = store.execute(following, (first,)).fetchone() or (first, now)
+    if at < oldest:
+        old = "SELECT max(seq) FROM decisions WHERE seq >= ? AND seq < ? AND at < ?"
+        last = max(last, store.execute(old, (seq, seq + STEP, oldest)).fetchone()[0])
+    return range(first, min(last + 1, seq + STEP))
 
 
 def sweep(store: Store, positions: range, saved: int) -> None:
     """Delete what has expired there. `saved` is the position that no replay goes back before."""
     span = positions[0], positions[-1]
     _delete(store, "d.seq BETWEEN ? AND ?", span, saved)
-    store.execute(
-        f"UPDATE decisions SET id_key = id_key & {ids.HASH_MASK} WHERE seq BETWEEN ? AND ?", span
-    )
+    ids.retire(store, positions)
+    store.execute("UPDATE retention SET swept = ?", (positions[-1],))
 
 
 def sweep_leftovers(store: Store, retention: Retention, now: float, saved: int) -> None:
@@ -38,7 +36,8 @@ def sweep_leftovers(store: Store, retention: Retention, now: float, saved: int) 
             f"DELETE FROM {table} WHERE at < ? OR rowid <= (SELECT max(rowid) FROM {table}) - ?",
             (oldest, retention.decisions),
         )
-    settled = """d.id_key >> 32 = 0 AND d.seq IN (SELECT decision FROM releases WHERE at < ?
+    settled = """+d.seq <= (SELECT swept FROM retention)
+                 AND d.seq IN (SELECT decision FROM releases WHERE at < ?
                  UNION SELECT decision FROM labels WHERE label IS NULL AND at < ?)"""
     _delete(store, settled, (oldest, oldest), saved)
 
@@ -55,12 +54,3 @@ def _delete(store: Store, condition: str, params: tuple[float, float], saved: in
         store.execute(
             f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))", seqs
         )
-
-
-def _first_unswept(store: Store) -> int | None:
-    """Swept rows are in era 0, so the oldest other era holds the first row still to be swept."""
-    (key,) = store.execute("SELECT min(id_key) FROM decisions WHERE id_key >= 1 << 32").fetchone()
-    if key is None:
-        return None
-    query = "SELECT seq FROM decisions WHERE seq >= ? AND +id_key >= 1 << 32 ORDER BY seq LIMIT 1"
-    return int(store.execute(query, (((key >> 32) - 1) << ids.ERA_BITS,)).fetchone()[0])

@@ -13,18 +13,11 @@ WORDS = 2**21  # 16 MB: about 1% of new ids are looked up in vain when ten milli
 class SeenIds:
     def __init__(self, store: Store) -> None:
         self._words = np.zeros(WORDS, np.int64)
-        self.added = 0
-        page = """SELECT group_concat(id_key) FROM
-                  (SELECT id_key FROM decisions WHERE id_key > ? ORDER BY id_key LIMIT 65536)"""
-        last = -1
-        while listed := store.execute(page, (last,)).fetchone()[0]:
-            keys = np.fromstring(listed, np.int64, sep=",")
-            self.add(keys & ids.HASH_MASK)
-            last = int(keys.max())
+        for hashes in ids.all_hashes(store):
+            self.add(hashes)
         self.add(ids.hashes(id_ for (id_,) in store.execute("SELECT id FROM waiting_labels")))
 
     def add(self, hashes: NDArray[np.int64]) -> None:
-        self.added += len(hashes)
         _probe(self._words, hashes, True)
 
     def maybe(self, hashes: NDArray[np.int64]) -> list[int]:

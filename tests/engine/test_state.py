@@ -10,7 +10,7 @@ from metasift import Decision, Sifter
 from metasift.errors import NotFoundError, StoreError
 from metasift.storage import ids
 from metasift.storage.store import Store
-from tests.streams import tickets, unlabelled, with_late_labels
+from tests.streams import tickets, with_late_labels
 
 OPTIONS = {"capacity": ["billing=20/100s"], "review_budget": 0.1, "min_confidence": 0.7}
 
@@ -68,14 +68,21 @@ def test_a_failed_transaction_takes_the_model_back(tmp_path, events, unbroken):
             sifter.explain("lost0")
 
 
-def test_ids_are_found_in_every_era(tmp_path, monkeypatch):
-    monkeypatch.setattr(ids, "ERA_BITS", 4)
-    messages = list(map(unlabelled, tickets(200)))
-    with Sifter(tmp_path) as sifter:
-        decisions = sifter.sift(messages)
-    with Sifter(tmp_path) as sifter:
-        sifter.sift(tickets(20, prefix="t"))
-        assert sifter.sift(messages) == decisions
+@pytest.mark.parametrize("start", [0, 2**31 - 20_000])
+def test_ids_are_found_in_every_era_and_after_retention(tmp_path, start):
+    """The later start makes the numbers of the eras wrap round."""
+    known = {}
+    for era in range(4):
+        with Store(tmp_path) as store:  # moves the stream's position on
+            position = start + era * 30_000
+            store.execute("REPLACE INTO snapshots VALUES ('skip', ?, 0, '')", (position,))
+            store.execute("UPDATE retention SET swept = max(swept, ?)", (start,))
+        with Sifter(tmp_path, retention={"decisions": 40_000}) as sifter:
+            records = tickets(20, prefix=f"e{era}-")
+            known |= {d.id: (r, d) for r, d in zip(records, sifter.sift(records), strict=True)}
+            assert sifter.sift([r for r, _ in known.values()]) == [d for _, d in known.values()]
+            retired = sifter.store.execute("SELECT count(*) FROM old_ids").fetchone()
+    assert retired == (40,)
 
 
 def test_ids_with_one_checksum_stay_apart():

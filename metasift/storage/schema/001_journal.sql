@@ -3,7 +3,6 @@
 CREATE TABLE decisions (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL,
-    id_key INTEGER NOT NULL,  -- see storage/ids.py
     at REAL NOT NULL,
     ts REAL,
     text TEXT NOT NULL,
@@ -16,9 +15,16 @@ CREATE TABLE decisions (
     regime INTEGER NOT NULL,
     trace BLOB NOT NULL
 );
-CREATE INDEX decisions_by_id ON decisions (id_key);
 CREATE INDEX decisions_to_review ON decisions (seq) WHERE review > 0;
 CREATE INDEX decisions_deferred ON decisions (seq) WHERE route = 'deferred';
+
+-- From ids to positions; see storage/ids.py.
+CREATE TABLE ids (key INTEGER PRIMARY KEY);
+CREATE TABLE old_ids (hash INTEGER, seq INTEGER, PRIMARY KEY (hash, seq)) WITHOUT ROWID;
+
+-- One row: the position up to which decisions have been expired.
+CREATE TABLE retention (swept INTEGER NOT NULL);
+INSERT INTO retention VALUES (0);
 
 -- Every change of a message's label, in order. NULL retracts.
 CREATE TABLE labels (
