@@ -119,7 +119,8 @@ def test_what_is_not_http_gets_400(small, sent):
 
 
 def test_the_rate_is_limited_for_each_right(tmp_path):
-    with running(tmp_path, {"http.rate": 3}) as daemon:
+    site = {"links.origins": "https://site.example", "links.browser_pages": "/"}
+    with running(tmp_path, {"http.rate": 3, **site}) as daemon:
         client = daemon.client
         assert client.get("/v1/review").status_code == 200
         wait_for(lambda: client.get("/v1/review").status_code == 429, 30)
