@@ -1,13 +1,14 @@
 """`metasift evaluate`"""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 from metasift.cli._reading import with_reading
 from metasift.cli._scores import echo_report
-from metasift.cli._terminal import Complaints, echo_json
+from metasift.cli._terminal import Complaints, echo_json, printable
 from metasift.cli.options import DECIDING, FIELDS, with_settings
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
@@ -26,6 +27,12 @@ STEP = 2000  # events between two updates of the progress bar
     "--label-every", type=click.IntRange(1), default=1, metavar="K", help="Learn one label in K."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    metavar="FILE",
+    help="Also write the report as a page with charts.",
+)
 @with_settings(*DECIDING, *FIELDS)
 @with_reading()
 def command(
@@ -33,6 +40,7 @@ def command(
     delay: int,
     label_every: int,
     as_json: bool,
+    html: Path | None,
     settings: Settings,
     reading: Reading,
 ) -> None:
@@ -40,8 +48,26 @@ def command(
 
     Each message is decided before its label is learned, as it would be in service.
     """
+    if html:
+        _check_target(html, files)
     report = _evaluate(files, delay, label_every, settings, reading)
     (echo_json if as_json else echo_report)(report)
+    if html:
+        from metasift.daemon.dashboard.report import as_html
+
+        title = ", ".join("standard input" if file == "-" else Path(file).name for file in files)
+        html.write_text(as_html(report, title), encoding="utf-8")
+        click.echo(printable(f"The charts are in {html}."), err=True)
+
+
+def _check_target(html: Path, files: Sequence[str]) -> None:
+    """Before the evaluation, which may be long."""
+    if not html.parent.is_dir():
+        raise InputError(f"cannot write {html}: there is no folder {html.parent}")
+    if html.exists() and any(Path(file).exists() and html.samefile(file) for file in files):
+        raise InputError(f"--html would overwrite the input {html}")
+    if html.is_file() and html.suffix.lower() not in (".html", ".htm"):  # as in `--html *.csv`
+        raise InputError(f"--html would overwrite {html}, which is not a page; name a .html file")
 
 
 def _evaluate(

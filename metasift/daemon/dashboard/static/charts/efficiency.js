@@ -1,0 +1,78 @@
+// How right the decisions were over time, with regimes as bands and retrainings as marks.
+import { fill, h } from "../ui/dom.js";
+import { percent, regimeName } from "../ui/format.js";
+import { colour, regimeColour } from "./colours.js";
+import { lineChart } from "./lines.js";
+
+const BAND_OPACITY = 0.16;
+const MARK = 5;
+
+/**
+ * `x` and `series` are as in `lineChart`. `set` takes the data, the regimes as [{at, regime, name}]
+ * in the order in which they began, and the retrainings as [{at, result}].
+ */
+export function efficiencyChart(x, series) {
+  let regimes = [];
+  let retrainings = [];
+  const chart = lineChart({
+    title: "The share of right decisions over time",
+    x,
+    y: { format: percent, range: (_, low) => [Math.max(0, Math.floor(10 * low - 0.2) / 10), 1] },
+    series,
+    height: 230,
+    behind(plot) {
+      plot.ctx.save();
+      drawBands(plot, regimes);
+      drawMarks(plot, retrainings);
+      plot.ctx.restore();
+    },
+  });
+  const key = h("ul.key");
+
+  function set(data, begun, trials) {
+    regimes = begun;
+    // The adopted ones last, so that they cover the others of their trial.
+    retrainings = [...trials].sort((a, b) => isAdopted(a) - isAdopted(b));
+    chart.set(data);
+    fill(key, keyEntries(regimes, retrainings));
+  }
+  return { element: h("div", chart.element, key), set };
+}
+
+const isAdopted = (retraining) => retraining.result === "adopted";
+
+function drawBands(plot, regimes) {
+  const { left, top, width, height } = plot.bbox;
+  const place = (at) => Math.min(Math.max(plot.valToPos(at, "x", true), left), left + width);
+  plot.ctx.globalAlpha = BAND_OPACITY;
+  regimes.forEach(({ at, regime }, i) => {
+    const end = place(regimes[i + 1]?.at ?? plot.scales.x.max);
+    plot.ctx.fillStyle = colour(regimeColour(regime));
+    plot.ctx.fillRect(place(at), top, end - place(at), height);
+  });
+  plot.ctx.globalAlpha = 1;
+}
+
+function drawMarks(plot, retrainings) {
+  const { ctx, bbox, scales } = plot;
+  const [size, bottom] = [MARK * devicePixelRatio, bbox.top + bbox.height];
+  for (const retraining of retrainings) {
+    const x = plot.valToPos(Math.max(retraining.at, scales.x.min), "x", true);
+    ctx.strokeStyle = ctx.fillStyle = colour(isAdopted(retraining) ? "good" : "faint");
+    ctx.lineWidth = devicePixelRatio;
+    ctx.setLineDash([size, size]);
+    ctx.stroke(new Path2D(`M${x} ${bbox.top}V${bottom}`));
+    ctx.fill(new Path2D(`M${x - size} ${bottom}h${2 * size}l${-size} ${-2 * size}z`));
+  }
+}
+
+function keyEntries(regimes, retrainings) {
+  const entry = (shape, variable, text) =>
+    h("li", h(`span.${shape}`, { vars: { colour: `var(--${variable})` } }), h("bdi", text));
+  const names = new Map(regimes.map(({ regime, name }) => [regime, regimeName(regime, name)]));
+  return [
+    [...names].map(([regime, name]) => entry("swatch", regimeColour(regime), name)),
+    retrainings.some(isAdopted) && entry("pin", "good", "Retraining adopted"),
+    !retrainings.every(isAdopted) && entry("pin", "faint", "Retraining not adopted"),
+  ];
+}
