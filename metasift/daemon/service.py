@@ -12,7 +12,9 @@ from metasift.daemon.api import about, alertmanager, dead_letters, decisions, mo
 from metasift.daemon.api.health import Health
 from metasift.daemon.api.intake import Intake
 from metasift.daemon.app import App
+from metasift.daemon.dashboard.part import DashboardPart
 from metasift.daemon.follow import FollowPart
+from metasift.daemon.links.part import LinksPart
 from metasift.daemon.metrics import RequestMetrics
 from metasift.daemon.part import Part
 from metasift.daemon.readers import Readers
@@ -39,6 +41,7 @@ def serving(settings: Settings, more: Sequence[Callable[[Worker], Part]] = ()) -
         readers = stack.enter_context(Readers(Path(settings.state)))
         parts = [*_parts(worker), *(make(worker) for make in more)]
         requests = RequestMetrics()
+        parts = [DashboardPart(worker, parts, requests), *parts]
         routes = [
             *Intake(settings).routes(),
             *alertmanager.routes(settings),
@@ -63,11 +66,13 @@ def serving(settings: Settings, more: Sequence[Callable[[Worker], Part]] = ()) -
 
 def _parts(worker: Worker) -> list[Part]:
     settings = worker.settings
-    parts: list[Part] = []
+    links = LinksPart(worker)
+    parts: list[Part] = [links]
     if settings.kafka.bootstrap_servers:
         from metasift.daemon.kafka.part import KafkaPart  # the client is slow to import
 
-        parts.append(KafkaPart(worker))
+        topic = settings.kafka.visits_topic
+        parts.append(KafkaPart(worker, {topic: links.take_records} if topic else {}))
     if settings.follow.files:
         parts.append(FollowPart(worker))
     return [*parts, WarmUp(worker)]

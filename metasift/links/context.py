@@ -57,4 +57,6 @@ def value_of(value: object, keep_query: Collection[str], longest: int) -> str:
         return "" if scalar is None else str(scalar).lower()
     text = page_of(scalar[:longest].strip(), keep_query)
     is_page = text.startswith("/")
-    return "" if not is_page and (CLIENT_ADDRESS.search(text) or PARAMETERS.fullmatch(text)) else text
+    return (
+        "" if not is_page and (CLIENT_ADDRESS.search(text) or PARAMETERS.fullmatch(text)) else text
+    )

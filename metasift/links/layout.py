@@ -12,7 +12,8 @@ NAMES = {
     "requesturl urloriginal csuristem clientrequesturi request",
     "session": "session sessionid sessionkey sid visitid",
     "visitor": "visitor visitorid userid anonymousid user",
-    "client": "clientip remoteaddr remoteip remotehost clienthost clientaddr ip ipaddress cip client",
+    "client": "clientip remoteaddr remoteip remotehost clienthost clientaddr ip ipaddress cip "
+    "client",
     "ts": "ts timestamp timeiso8601 timelocal datetime eventtime startutc time date",
     "agent": "useragent httpuseragent useragentoriginal requestuseragent csuseragent agent ua",
     "referrer": "referrer referer httpreferer httpreferrer requestreferer csreferer pagereferrer",
@@ -57,7 +58,8 @@ def spellings(settings: Settings) -> dict[str, list[str]]:
 
 
 def layout_of(names: Sequence[str], settings: Settings) -> Layout:
-    names = [n for n in names if n not in settings.fields.ignore and n not in ("id", "candidates")]
+    ignored = {*settings.fields.ignore, "", "id", "candidates"}
+    names = [name for name in names if name.isprintable() and name not in ignored]
     known: dict[str, str] = {}
     for name in sorted(names, key=lambda name: name.count(".")):
         known.setdefault(_folded(name), name)

@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.config.links import Links
-from metasift.errors import InputError
 from metasift.links.model import play
-from metasift.links.model.evidence import MOST_CANDIDATES, PAGES, blank_evidence
+from metasift.links.model.evidence import PAGES, blank_evidence
 from metasift.links.model.memory import SESSION, VISITS, blank_memory
 from metasift.links.model.ranking import blank_blend, blank_ranking
 from metasift.links.model.relevance import blank_relevance
-from metasift.links.visit import Visit
+from metasift.links.visit import Link, Visit, check_candidates
 from metasift.messages.hashing import hash_texts
 from metasift.metanet.stream.arrays import named, prefixed, text_array, within
 from metasift.metanet.stream.table import BoundedTable
@@ -24,18 +23,11 @@ from metasift.metanet.tape import State
 DEFAULTS = Links()
 
 
-class Link(msgspec.Struct, gc=False):
-    """`probability` is that of a click on this page, given a click on one of those considered."""
-
-    page: str
-    probability: float
-
-
 class Navigator:
     """Learns online where visitors go next. Use it from one thread at a time.
 
     >>> navigator = Navigator()
-    >>> navigator.learn([Visit("a", "/"), Visit("a", "/docs"), Visit("b", "/"), Visit("b", "/docs")])
+    >>> navigator.learn([Visit(session, page) for session in "ab" for page in ("/", "/docs")])
     >>> navigator.suggest(Visit("c", "/"), ["/blog", "/docs"])[0].page
     '/docs'
 
@@ -85,11 +77,14 @@ class Navigator:
         if candidates is None:
             links = self._ranked(visit, [])
             return [link for link in links if link.page != visit.page][: self._suggestions]
-        if len(candidates) > MOST_CANDIDATES:
-            raise InputError(f"there are more than {MOST_CANDIDATES} candidates")
+        check_candidates(candidates)
         others = [page for page in candidates if page != visit.page]
         ranked = {link.page: link for link in self._ranked(visit, others)} if others else {}
-        return [*(ranked | {page: Link(page, 0.0) for page in candidates if page not in ranked}).values()]
+        return [
+            *(
+                ranked | {page: Link(page, 0.0) for page in candidates if page not in ranked}
+            ).values()
+        ]
 
     def state(self) -> State:
         """Arrays that are the Navigator's own, so store them before it learns again."""
@@ -106,7 +101,7 @@ class Navigator:
             array[...] = state[name]
         self._rows.restore(within(state, "rows"))
         names = msgspec.json.decode(state["names"].tobytes(), type=list[str])
-        self._names = dict(zip(hash_texts(names).tolist(), names, strict=True))
+        self._names = dict(zip(_keys(names).tolist(), names, strict=True))
         return True
 
     def _arrays(self) -> State:
@@ -119,7 +114,9 @@ class Navigator:
         self._names.update(zip(hashed.pages.tolist(), [v.page for v in visits], strict=True))
         best, out = np.empty(count, np.int64), np.zeros((len(visits), count), np.uint64)
         done = 0
-        while (done := play.follow(self._model, self._rows.table, hashed, done, best, out)) < len(out):
+        while (done := play.follow(self._model, self._rows.table, hashed, done, best, out)) < len(
+            out
+        ):
             self._rows.make_room()
         return out
 
@@ -131,7 +128,7 @@ class Navigator:
     def _ranked(self, visit: Visit, offered: Sequence[str]) -> list[Link]:
         """The shortlist by its final scores, then the other candidates by their blended ones."""
         model = self._model
-        play.ask(model, self._rows.table, _hashed([visit]), hash_texts(offered), self._spare)
+        play.ask(model, self._rows.table, _hashed([visit]), _keys(offered), self._spare)
         count, ranking = model.evidence.sizes[PAGES], model.ranking
         if not count:
             return []
@@ -153,7 +150,12 @@ def _hashed(visits: Sequence[Visit]) -> play.Visits:
     texts = [visit.session for visit in visits] + [visit.page for visit in visits]
     texts += chain.from_iterable(fields)
     texts += chain.from_iterable(map(dict.values, fields))
-    keys = hash_texts(texts)
+    keys = _keys(texts)
     pages, names = len(visits), 2 * len(visits)
     values = names + starts[-1]
     return play.Visits(keys[:pages], keys[pages:names], keys[names:values], keys[values:], starts)
+
+
+def _keys(texts: Sequence[str]) -> NDArray[np.uint64]:
+    """Never zero, which marks a free slot."""
+    return hash_texts(texts) | np.uint64(1)

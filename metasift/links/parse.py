@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+import time
 from typing import Any
 
 from metasift.config.settings import Settings
@@ -30,14 +31,15 @@ class VisitParser:
     """Give it records in order of time: it splits sessions where the site has not.
 
     A request in a server's log may be for an asset, fail, or come from a robot. A record that
-    names its session and has no HTTP status is a visit that the site vouches for.
+    names its session and has no HTTP status is a visit that the site vouches for. A `live` parser
+    times a visit by the clock if need be, and keeps reloads, since a retry looks just like one.
     """
 
-    def __init__(self, settings: Settings, session_prefix: str = "", *, reloads: bool = False):
-        self._settings, self._reloads = settings, reloads
+    def __init__(self, settings: Settings, *, live: bool = False) -> None:
+        self._settings, self._live = settings, live
         self._longest = settings.limits.name_length
         self._keep_query = keep_query = settings.links.keep_query
-        self._sessions = Sessions(settings.links, session_prefix)
+        self._sessions = Sessions(settings.links, live)
         self._layout = functools.lru_cache(64)(functools.partial(layout_of, settings=settings))
         self._value = functools.lru_cache(16_384, typed=True)(
             functools.partial(value_of, keep_query=keep_query, longest=self._longest)
@@ -51,10 +53,25 @@ class VisitParser:
             if type(record) is str:
                 return self._visit(request_record(record))
             if type(record) is Rejected:
-                return Rejected(record.reason, redacted(record.raw), record.origin or origin)
+                return Rejected(record.reason, redacted(record.raw), origin or record.origin)
             raise InputError("a visit must be an object or a line of an access log")
         except InputError as error:
             return Rejected(str(error), _outline(record), origin)
+
+    def question(self, record: Any) -> Visit:
+        """The visit for which links are wanted. It needs no session, and is never left out."""
+        if type(record) is not dict:
+            raise InputError(record.reason if type(record) is Rejected else "send one object")
+        layout = self._layout(tuple(record))
+        if not any(map(record.get, (layout.session, layout.visitor, layout.client))):
+            record = {
+                **record,
+                layout.session or self._settings.links.session_field or "session": "-",
+            }
+        visit = self._visit(record)
+        if isinstance(visit, Visit):
+            return visit
+        return Visit("-", page_of(self._name(record.get(layout.page), "page"), self._keep_query))
 
     def _visit(self, record: Record) -> Visit | LeftOut:
         if not SCALARS.issuperset(map(type, record.values())):
@@ -63,7 +80,10 @@ class VisitParser:
             raise InputError(f"the record has more than {most} fields (limits.fields)")
         layout = self._layout(tuple(record))
         get = record.get
-        target, name = self._name(get(layout.page), "page"), self._name(get(layout.session), "session")
+        target, name = (
+            self._name(get(layout.page), "page"),
+            self._name(get(layout.session), "session"),
+        )
         if not target:
             raise InputError("a visit needs a 'page'; name another field with --page-field")
         status = STATUSES.get(get(layout.status))
@@ -87,7 +107,7 @@ class VisitParser:
             fields.setdefault("device", device)
         if session:
             self._sessions.advance(session, ts)
-            if session.page == page and is_request and not self._reloads:
+            if session.page == page and is_request and not self._live:
                 return "reload"
             name, session.page = session.name, page
         if layout.referrer:
@@ -95,7 +115,9 @@ class VisitParser:
             session = session or self._sessions.latest(name)
             session.source = session.source or source_of(self._text(get(layout.referrer)))
             fields["referrer"] = session.source
-        return Visit(name, page, fields, ts, self._name(record["id"], "id") if "id" in record else "")
+        return Visit(
+            name, page, fields, ts, self._name(record["id"], "id") if "id" in record else ""
+        )
 
     def _flat(self, record: Record) -> Record:
         """Nested names are joined with dots, and a list stands for its first item."""
@@ -137,7 +159,9 @@ class VisitParser:
 
     def _time(self, written: Any, layout: Layout, fields: dict[str, str]) -> float | None:
         """The visit's time. Adds the time of day to `fields`, or else a word such as "evening"."""
-        if type(written) is str and "/" in written:
+        if written is None and self._live:
+            written = time.time()
+        elif type(written) is str and "/" in written:
             written = iso_time(written)
         if (ts := parse_time(written)) is not None:
             if daytime := daytime_of(written, ts):

@@ -9,6 +9,7 @@ from metasift.config.settings import Settings
 from metasift.errors import InputError
 from metasift.links.layout import spellings
 from metasift.links.parse import VisitParser
+from metasift.links.urls import page_of
 from metasift.links.visit import Visit
 from metasift.messages.readers.read import AS_FOUND, read_records
 from metasift.messages.types import Rejected
@@ -68,3 +69,14 @@ class VisitReader:
             if self._on_rejected:
                 self._on_rejected(rejected)
         held.clear()
+
+
+def read_links(path: str | Path, settings: Settings) -> set[tuple[str, str]]:
+    """The links of a site, from a table with the columns `source` and `target`."""
+    links, keep = set(), settings.links.keep_query
+    for records in read_records(path, settings, verbatim=("source", "target")):
+        for origin, row in records:
+            if not isinstance(row, dict) or not row.get("source") or not row.get("target"):
+                raise InputError(f"{origin}: a link needs a 'source' and a 'target'")
+            links.add((page_of(str(row["source"]), keep), page_of(str(row["target"]), keep)))
+    return links

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from metasift.config.links import Links
 
+LIVE_PREFIX = "~split-"
+
 
 @dataclass(slots=True)
 class Session:
@@ -24,10 +26,11 @@ class Sessions:
     running numbers, so that nothing kept leads back to an address.
     """
 
-    def __init__(self, links: Links, prefix: str = "") -> None:
+    def __init__(self, links: Links, live: bool) -> None:
         self._pause = links.session_minutes * 60
         self._most = links.sessions
-        self._prefix = prefix
+        # A daemon's numbers must differ from those that it stored before a restart.
+        self._prefix = f"{LIVE_PREFIX}{os.urandom(6).hex()}-" if live else ""
         self._key = os.urandom(16)
         self._started = 0
         self._latest: OrderedDict[bytes, Session] = OrderedDict()

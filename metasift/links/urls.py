@@ -27,6 +27,8 @@ def page_of(text: str, keep_query: Collection[str] = ()) -> str:
     elif not text.startswith("/") and not QUERY.search(text):
         return text
     path = PATH_END.split(text, maxsplit=1)[0]
+    if path.startswith("/"):  # as a link, //name would lead to another site
+        path = "/" + path.lstrip("/\\\t\r\n")
     pairs = text.partition("#")[0].partition("?")[2].split("&") if keep_query else ()
     kept = sorted(pair for pair in pairs if pair.partition("=")[0] in keep_query)
     return f"{path}?{'&'.join(kept)}" if kept else path

@@ -1,8 +1,13 @@
-"""What a log line or a record becomes."""
+"""A visit goes in, and links come out."""
 
+from collections.abc import Sized
 from typing import Literal, TypeAlias
 
 import msgspec
+
+from metasift.errors import InputError
+
+MOST_CANDIDATES = 512
 
 LeftOut: TypeAlias = Literal["asset", "error", "redirect", "not a GET", "robot", "reload"]
 
@@ -19,3 +24,15 @@ class Visit(msgspec.Struct, gc=False):
     fields: dict[str, str] = {}
     ts: float | None = None
     id: str = ""
+
+
+class Link(msgspec.Struct, gc=False):
+    """`probability` is that of a click on this page, given a click on one of those considered."""
+
+    page: str
+    probability: float
+
+
+def check_candidates(candidates: Sized) -> None:
+    if len(candidates) > MOST_CANDIDATES:
+        raise InputError(f"there are more than {MOST_CANDIDATES} candidates")

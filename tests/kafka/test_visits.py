@@ -15,7 +15,7 @@ def test_visits_are_learned_once_though_they_are_delivered_again(stream, tmp_pat
     stream.send("visits", [*records(walks(100, by_plan)), b"\xff\xfe", None, LOG_LINE])
 
     def learned(daemon):
-        return daemon.client.get("/v1/status").json()["links"]["visits"]
+        return daemon.client.get("/v1/status").json()["parts"]["links"]["visits"]
 
     with running(tmp_path, settings) as daemon:
         eventually(lambda: learned(daemon) == 301)

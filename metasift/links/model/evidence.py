@@ -9,26 +9,41 @@ from numpy.typing import NDArray
 from metasift.jit import inner
 from metasift.links.model import tables
 from metasift.links.model.memory import (
+    FAME_SPAN,
     FIELDS,
+    HEAT_SPAN,
     NO_PAGE,
-    POPULARITY_SPAN,
     TRAIL,
     VISITS,
     Memory,
     page_id,
 )
 from metasift.links.model.tables import key_of
+from metasift.links.visit import MOST_CANDIDATES
 from metasift.metanet.stream.table import Table, back_off, find
 
-MOST_CANDIDATES = 512
-
-# Columns: the rows of the tables,
-NEXT, NEXT_LATELY, NEXT_OF_PAIR, NEXT_OF_PREVIOUS, SECOND_OF_PREVIOUS, NEXT_OF_EARLIER = range(6)
+# The rows that the path selects: their kind, how many pages back the page that selects them is,
+# and up to how many candidates they may bring the total.
+PATH_ROWS = np.array(
+    [
+        (tables.AFTER, 0, MOST_CANDIDATES),
+        (tables.LATELY_AFTER, 0, MOST_CANDIDATES),
+        (tables.AFTER_PAIR, 0, MOST_CANDIDATES),
+        (tables.AFTER, 1, 56),
+        (tables.BEFORE, 0, 64),
+        (tables.TWO_AFTER, 1, 0),
+        (tables.TWO_AFTER, 0, 0),
+        (tables.BEFORE, 1, 0),
+        (tables.AFTER, 2, 0),
+    ]
+)
+# Columns: one for each of those rows,
+NEXT, NEXT_LATELY, NEXT_OF_PAIR = range(3)
 # the candidate itself and its place in the session,
-LINKED, POPULAR, CURRENT, PREVIOUS, PARENT, VISITED, RECENCY, FOLLOWED = range(6, 14)
+LINKED, POPULAR, FAMED, CURRENT, PREVIOUS, PARENT, VISITED, RECENCY, FOLLOWED = range(9, 18)
 # and these for each field, from FIRST_FIELD + field * PER_FIELD.
 IN_CONTEXT, NEXT_IN_CONTEXT, NAMED, LEADS_TO_NAMED, NEXT_OF_NAMED, ALIKE, ALIKE_TRAIL = range(7)
-FIRST_FIELD, PER_FIELD = 14, 7
+FIRST_FIELD, PER_FIELD = 18, 7
 COLUMNS = FIRST_FIELD + FIELDS * PER_FIELD
 
 ENTRY = np.dtype([("candidate", "i2"), ("column", "i2"), ("value", "f4")])
@@ -111,24 +126,13 @@ def parent_of(trail: NDArray[np.int64]) -> int:
 
 @inner
 def read_path(evidence: Evidence, pages: NDArray[Any], table: Table, session: Any) -> None:
-    trail, none, most = session["trail"], np.uint64(0), int(evidence.sizes[LIMIT])
-    page, previous = int(trail[0]), int(trail[1])
-    for column in range(NEXT, NEXT_OF_EARLIER + 1):
-        kind, origin, other, room = tables.AFTER, page, none, most
-        if column == NEXT_LATELY:
-            kind = tables.LATELY_AFTER
-        elif column == NEXT_OF_PAIR:
-            kind, other = tables.AFTER_PAIR, np.uint64(previous + 1)
-        elif column == NEXT_OF_PREVIOUS:
-            origin, room = previous, 56
-        elif column == SECOND_OF_PREVIOUS:
-            kind, origin, room = tables.TWO_AFTER, previous, 0
-        elif column == NEXT_OF_EARLIER:
-            origin, room = int(trail[2]), 0
+    for column in range(len(PATH_ROWS)):
+        kind, page = PATH_ROWS[column, 0], session["trail"][PATH_ROWS[column, 1]]
+        other = np.uint64(session["trail"][1] + 1 if kind == tables.AFTER_PAIR else 0)
         start = evidence.sizes[ENTRIES]
-        read_row(evidence, pages, table, key_of(kind, origin, other), column, room)
+        read_row(evidence, pages, table, key_of(kind, page, other), column, PATH_ROWS[column, 2])
         for at in range(start, evidence.sizes[ENTRIES] if column == NEXT else 0):
-            note(evidence, int(evidence.entries[at]["candidate"]), LINKED, 1.0)
+            note(evidence, evidence.entries[at]["candidate"] + 0, LINKED, 1.0)
 
 
 @inner
@@ -192,7 +196,7 @@ def read_likeness(evidence: Evidence, memory: Memory, session: Any, field: int) 
 
 @inner
 def gather(evidence: Evidence, memory: Memory, table: Table, session: Any) -> None:
-    """Add candidates for the session's next page, as far as the LIMIT allows, and their evidence."""
+    """Add candidates for the session's next page, up to the LIMIT, and their evidence."""
     pages = memory.pages
     read_path(evidence, pages, table, session)
     read_trail(evidence, pages, session["trail"])
@@ -200,10 +204,11 @@ def gather(evidence: Evidence, memory: Memory, table: Table, session: Any) -> No
     row = table.slots[find(table, key_of(tables.ANYWHERE, NO_PAGE, np.uint64(0)))]
     for at in range(row["start"], row["start"] + row["size"] * (evidence.sizes[PAGES] < 12)):
         place_of(evidence, pages, int(table.cells[at]["item"]), MOST_CANDIDATES)
-    now = memory.counters[VISITS] / POPULARITY_SPAN
+    now = memory.counters[VISITS]
     for place in range(evidence.sizes[PAGES]):
-        heat = pages[evidence.pages[place] & (len(pages) - 1)]["heat"]
-        note(evidence, place, POPULAR, 0.5 * max(heat - now, -2.0))
+        page = pages[evidence.pages[place] & (len(pages) - 1)]
+        note(evidence, place, POPULAR, 0.5 * max(page["heat"] - now / HEAT_SPAN, -1.0) - 0.5)
+        note(evidence, place, FAMED, 0.5 * max(page["fame"] - now / FAME_SPAN, -1.0) - 2.0)
     for field in range(FIELDS):
         if session["values"][field] != 0 and memory.fields[field]["steadiness"] >= tables.STEADY:
             read_likeness(evidence, memory, session, field)

@@ -11,21 +11,23 @@ from metasift.jit import inner
 FIELDS = 16  # used at once
 TRAIL = 16  # pages remembered of a session
 WAYS = 8  # a key may take any slot of its group
-POPULARITY_SPAN = 3000.0  # visits, over which a page's count fades by 1/e
+HEAT_SPAN, FAME_SPAN = 3000.0, 100_000.0  # visits, over which a page's counts fade by 1/e
 IDLE_FIELD = 10_000  # visits without a field, after which another may take its place
 NO_PAGE = -1
 
 Keys = NDArray[np.uint64]
 
-PAGE = np.dtype([("id", "i8"), ("heat", "f8"), ("values", "u4", FIELDS)])
-SESSION = np.dtype([("steps", "i8"), ("trail", "i8", TRAIL), ("values", "u8", FIELDS)])
+PAGE = np.dtype([("id", "i8"), ("heat", "f8"), ("fame", "f8"), ("values", "u4", FIELDS)])
+SESSION = np.dtype(
+    [("steps", "i8"), ("changed", "u1", FIELDS), ("trail", "i8", TRAIL), ("values", "u8", FIELDS)]
+)
 FIELD = np.dtype([("key", "u8"), ("seen", "i8"), ("last", "u8"), ("steadiness", "f8")])
 
 
 class Memory(NamedTuple):
     """A page's id is its slot, plus the number of slots for each page that held it before.
 
-    Its heat is ln sum exp(t / POPULARITY_SPAN) over the times t of its visits. A session's trail
+    Its heat and fame are ln sum exp(t / SPAN) over the times t of its visits. A session's trail
     starts with its latest page. A field's steadiness is how often a page comes with the value it
     had last time: near 1, the field describes the page and not the visitor.
     """
@@ -78,18 +80,19 @@ def page_id(keys: Keys, pages: NDArray[Any], key: np.uint64) -> int:
 
 @inner
 def admit_page(keys: Keys, pages: NDArray[Any], key: np.uint64, now: int) -> int:
-    """Count a visit to a page, and return its id. A new page replaces the coldest of its group."""
-    slot, heat = slot_of(keys, key), now / POPULARITY_SPAN
+    """Count a visit and return the page's id. A new page replaces its group's least famed."""
+    slot, heat, fame = slot_of(keys, key), now / HEAT_SPAN, now / FAME_SPAN
     if slot >= 0:
         page = pages[slot]
+        page["fame"] = fame + math.log1p(math.exp(page["fame"] - fame))
         page["heat"] = heat + math.log1p(math.exp(page["heat"] - heat))
         return int(page["id"])
     slot = start = group_of(keys, key)
     for other in range(start, start + WAYS):
-        slot = other if pages[other]["heat"] < pages[slot]["heat"] else slot
+        slot = other if pages[other]["fame"] < pages[slot]["fame"] else slot
     page = pages[slot]
     page["id"] = (page["id"] + len(keys)) & 0x7FFFFFFF if keys[slot] else slot
-    page["heat"], keys[slot] = heat, key
+    page["heat"], page["fame"], keys[slot] = heat, fame, key
     for field in range(FIELDS):
         page["values"][field] = 0
     return int(page["id"])
@@ -146,8 +149,11 @@ def step(session: Any, page: int, fields: NDArray[Any], names: Keys, values: Key
     session["trail"][0] = page
     session["steps"] += 1
     for slot in range(FIELDS):
-        session["values"][slot] = 0
-    describe_visit(session, fields, names, values)
+        value = np.uint64(0)
+        for index in range(len(names)):
+            value = values[index] if names[index] == fields[slot]["key"] else value
+        session["changed"][slot] = session["steps"] > 1 and value != session["values"][slot]
+        session["values"][slot] = value
 
 
 @inner
@@ -158,7 +164,11 @@ def describe_page(page: Any, session: Any, fields: NDArray[Any]) -> None:
     everyone would seem to describe the page.
     """
     for slot in range(FIELDS):
-        field, value, before = fields[slot], np.uint32(session["values"][slot]), page["values"][slot]
+        field, value, before = (
+            fields[slot],
+            np.uint32(session["values"][slot]),
+            page["values"][slot],
+        )
         if value != 0:
             if before != 0 and value != field["last"]:
                 field["steadiness"] += 0.03 * ((before == value) - field["steadiness"])

@@ -9,7 +9,6 @@ from metasift.jit import inner, lean_kernel
 from metasift.links.model import tables
 from metasift.links.model.evidence import (
     LIMIT,
-    MOST_CANDIDATES,
     PAGES,
     Evidence,
     gather,
@@ -41,6 +40,7 @@ from metasift.links.model.ranking import (
     select,
 )
 from metasift.links.model.relevance import Relevance
+from metasift.links.visit import MOST_CANDIDATES
 from metasift.metanet.stream.table import Table, find, is_tight
 
 

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from metasift.jit import inner
 from metasift.links.model import evidence as columns
-from metasift.links.model.evidence import COLUMNS, ENTRIES, ENTRY, MOST_CANDIDATES, PAGES, Evidence
+from metasift.links.model.evidence import COLUMNS, ENTRIES, ENTRY, PAGES, Evidence
 from metasift.links.model.relevance import (
     BATCH,
+    BEHIND,
     SHORTLIST,
+    TRAITS,
     UNITS,
     Relevance,
     accumulate,
@@ -19,6 +21,7 @@ from metasift.links.model.relevance import (
     adjustment,
     descend,
 )
+from metasift.links.visit import MOST_CANDIDATES
 from metasift.metanet.stream.arrays import clear
 from metasift.metanet.stream.blend import Vector, loosen, newton_step, softmax
 
@@ -65,9 +68,9 @@ def blank_ranking() -> Ranking:
         np.zeros(MOST_CANDIDATES, np.int64),
         np.zeros(SHORTLIST, np.int64),
         np.zeros(SHORTLIST),
-        np.zeros(SHORTLIST * COLUMNS + 1, ENTRY),
+        np.zeros(SHORTLIST * (COLUMNS + 1) + 1, ENTRY),
         np.zeros(2, np.int64),
-        np.ones(4, np.float32),
+        np.ones(TRAITS, np.float32),
         np.zeros((SHORTLIST, UNITS), np.float32),
         np.zeros((MOST_CANDIDATES, COLUMNS), np.float32),
         np.zeros((2, COLUMNS)),
@@ -96,9 +99,12 @@ def rank(ranking: Ranking, evidence: Evidence, blend: Blend, relevance: Relevanc
         ranking.blended[place], ranking.ranks[place] = 0.0, -1
     for entry in entries:
         ranking.blended[entry["candidate"]] += blend.weights[entry["column"]] * entry["value"]
-    size, kept = select(ranking.blended, count, ranking.shortlist), 0
+    size = kept = select(ranking.blended, count, ranking.shortlist)
     for at in range(size):
-        ranking.ranks[ranking.shortlist[at]] = at
+        place, entry = ranking.shortlist[at], ranking.entries[at]
+        ranking.ranks[place] = entry["candidate"] = at
+        entry["column"] = BEHIND
+        entry["value"] = 0.5 * (ranking.blended[ranking.shortlist[0]] - ranking.blended[place])
     for entry in entries:
         at = ranking.ranks[entry["candidate"]]
         ranking.entries[kept] = entry
@@ -117,10 +123,17 @@ def describe_situation(situation: NDArray[np.float32], session: Any, support: fl
     situation[1] = 0.5 * math.log(session["steps"])
     situation[2] = 0.25 * math.log1p(support)
     situation[3] = session["trail"][0] == session["trail"][2]
+    situation[4] = 0
+    for earlier in session["trail"][1:]:
+        situation[4] = 1 if earlier == session["trail"][0] else situation[4]
+    for field in range(len(session["changed"])):
+        situation[5 + field] = session["changed"][field]
 
 
 @inner
-def learn_blend(ranking: Ranking, evidence: Evidence, blend: Blend, truth: int, clicks: int) -> None:
+def learn_blend(
+    ranking: Ranking, evidence: Evidence, blend: Blend, truth: int, clicks: int
+) -> None:
     """Learn that candidate `truth` was clicked. Uses up the blended scores."""
     if clicks < EAGER_CLICKS or clicks % LATER_STRIDE == 0:
         count, dense, chances = evidence.sizes[PAGES], ranking.dense, ranking.blended
@@ -131,7 +144,7 @@ def learn_blend(ranking: Ranking, evidence: Evidence, blend: Blend, truth: int, 
         softmax(chances, count)
         weights, covariance, prior_variances = blend
         newton_step(weights, covariance, dense, chances, count, truth, 1.0, ranking.scratch)
-        loosen(covariance, prior_variances, 2e-5)
+        loosen(covariance, prior_variances, 2e-6)
 
 
 @inner

@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from metasift.jit import inner
 from metasift.links.model.evidence import COLUMNS
+from metasift.links.model.memory import FIELDS
 
 UNITS = 32
 SHORTLIST = 20
 # Rows of the weights, after those of the columns.
-BIAS, DEPTH, SUPPORT, RETURNED, OUT = range(COLUMNS, COLUMNS + 5)
-RATE = 0.01
+TRAITS = 5 + FIELDS
+BEHIND, BIAS, OUT = COLUMNS, COLUMNS + 1, COLUMNS + 1 + TRAITS
+RATE = 0.006
 BATCH = 16  # clicks in a step
 
 Matrix = NDArray[np.float32]
@@ -31,15 +33,15 @@ class Relevance(NamedTuple):
 
 
 def blank_relevance() -> Relevance:
-    # Fixed, evenly spread starting weights: the same on every machine, and no two units alike.
-    steps = np.arange((OUT + 1) * UNITS, dtype=np.int64)
-    weights = (steps**2 * 7919 % 10_007 / 10_007 - 0.5).reshape(-1, UNITS).astype(np.float32) / 2
+    weights = np.random.RandomState(0).normal(0, 0.2, (OUT + 1, UNITS)).astype(np.float32)
     weights[OUT] = 0
     return Relevance(weights, *(np.zeros_like(weights) for _ in range(3)))
 
 
 @inner
-def add_scaled(target: Matrix, row: int, source: Matrix, source_row: int, scale: np.float32) -> None:
+def add_scaled(
+    target: Matrix, row: int, source: Matrix, source_row: int, scale: np.float32
+) -> None:
     into, terms = target[row], source[source_row]
     for unit in range(len(into)):
         into[unit] += scale * terms[unit]
@@ -82,10 +84,12 @@ def accumulate(
         for unit in range(len(units)):
             gradient[OUT, unit] += error * max(units[unit], zero)
             units[unit] = error * out[unit] * np.float32(units[unit] > 0)
-        for trait in range(len(situation)):
-            add_scaled(gradient, BIAS + trait, hidden, rank, situation[trait])
     for entry in entries:
         add_scaled(gradient, int(entry["column"]), hidden, int(entry["candidate"]), entry["value"])
+    for rank in range(1, len(hidden)):
+        add_scaled(hidden, 0, hidden, rank, np.float32(1))
+    for trait in range(len(situation)):
+        add_scaled(gradient, BIAS + trait, hidden, 0, situation[trait])
 
 
 @inner

@@ -20,7 +20,7 @@ ANYWHERE = 5  # were visited at all
 IN_CONTEXT = 6  # were clicked under a field's value; one kind for each field
 AFTER_IN_CONTEXT = IN_CONTEXT + FIELDS  # followed a page under a field's value
 
-WIDE, NARROW = 48, 24  # pages in a row
+WIDE, NARROW = 64, 24  # pages in a row
 LONG, SHORT = 2000.0, 24.0  # a row's total, at which its counts are halved
 STEADY = 0.9
 
@@ -54,7 +54,7 @@ def count_click(table: Table, fields: NDArray[Any], session: Any, target: int) -
     for field in range(FIELDS):
         value = session["values"][field]
         if value != 0:
-            count(table, key_of(IN_CONTEXT + field, NO_PAGE, value), target, NARROW, LONG)
+            count(table, key_of(IN_CONTEXT + field, NO_PAGE, value), target, WIDE, LONG)
             if fields[field]["steadiness"] < STEADY:
                 key = key_of(AFTER_IN_CONTEXT + field, page, value)
                 count(table, key, target, NARROW, LONG / 4)

@@ -1,0 +1,1 @@
+"""Websites in the daemon: visits in over HTTP and from Kafka, ranked links and advice out."""

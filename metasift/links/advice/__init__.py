@@ -1,0 +1,1 @@
+"""What a site could change: its traffic by context, the advice that follows, and their picture."""

@@ -1,0 +1,1 @@
+"""Preference profiles: what a user likes, with the situation selecting the tables."""
