@@ -6,7 +6,7 @@
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -37,7 +37,6 @@ from metasift.metanet.network.learning import (
 from metasift.metanet.network.measures import compare, cross_entropy, hellinger, kl_divergence
 from metasift.metanet.network.model import Network
 from metasift.metanet.network.node import Node
-from metasift.metanet.network.variables import unknown
 
 __all__ = [
     "Discretiser",
@@ -201,16 +200,22 @@ def _write_json(model: Network) -> str:
 
 READERS = {
     **dict.fromkeys((".xmlbif", ".bifxml", ".xml"), read_xmlbif),
-    **{".bif": read_bif, ".net": read_hugin, ".json": _read_json},
+    ".bif": read_bif,
+    ".net": read_hugin,
+    ".json": _read_json,
 }
-WRITERS = {".bif": write_bif, ".json": _write_json, ".svg": to_svg}
+WRITERS: dict[str, Callable[[Network], str]] = {
+    ".bif": write_bif,
+    ".json": _write_json,
+    ".svg": to_svg,
+}
 
 
 def load(path: str | PathLike[str]) -> Network:
     """Read a BIF, XMLBIF, Hugin or JSON file, as its name's ending says."""
     file = Path(path)
     if (ending := file.suffix.lower()) not in READERS:
-        raise unknown(f"reader for {file.name!r}, whose ending is", ending, READERS)
+        raise InputError(f"{file}: the name of a saved model ends in {', '.join(sorted(READERS))}")
     if file.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{file}: a network file may have up to {MAX_FILE_BYTES >> 20} MiB")
     try:
@@ -223,7 +228,10 @@ def load(path: str | PathLike[str]) -> Network:
 
 def save(model: Network, path: str | PathLike[str]) -> None:
     """Write JSON, BIF or SVG, as the name's ending says. BIF holds a metanetwork flattened."""
-    file = Path(path)
-    if (ending := file.suffix.lower()) not in WRITERS:
-        raise unknown(f"writer for {file.name!r}, whose ending is", ending, WRITERS)
-    file.write_text(WRITERS[ending](model), "utf-8")
+    Path(path).write_bytes(writer_for(path)(model).encode())
+
+
+def writer_for(path: str | PathLike[str]) -> Callable[[Network], str]:
+    if (ending := Path(path).suffix.lower()) not in WRITERS:
+        raise InputError(f"{path}: the name of a model to save ends in {', '.join(WRITERS)}")
+    return WRITERS[ending]

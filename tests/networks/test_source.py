@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 import sys
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import numpy as np
@@ -22,7 +23,7 @@ def desk(count, seed=0):
     """The tenant flips what the channel means, and the amount matters only for the bank."""
     random = np.random.default_rng(seed)
     for number in range(count):
-        bank, yes = random.random(2) < 0.5
+        bank, yes = random.random(2) < (0.68, 0.5)
         attributes = {
             "tenant": "bank" if bank else "shop",
             "region": "north" if bank == (random.random() < 0.95) else "south",
@@ -122,7 +123,7 @@ def test_scores_do_not_depend_on_cuts_or_restarts():
     script[600:600] = [(UNLEARN, *pairs[270]), (UNLEARN, *pairs[3]), (LEARN, pairs[3][0], "yes")]
     whole, player, parts = Player().play(script), Player(), []
     cuts = [0, *sorted(np.random.default_rng(0).choice(len(script), 40, False) + 1), len(script)]
-    for begin, end in zip(cuts, cuts[1:], strict=False):
+    for begin, end in pairwise(cuts):
         if begin < end:
             parts.append(player.play(script[begin:end]))
             state, player.source = player.source.state(), AttributeSource()

@@ -92,7 +92,8 @@ class TableCounts:
     def _priced(self, clusters: Ints, psi: Mapping[int, Floats]) -> Control:
         fit = self._fit(average(self.tables(clusters, psi, SLIGHT)[clusters], psi)).sum()
         versions, grades = clusters.max() + 1, [len(set(shares)) for shares in psi.values()]
-        numbers = self._table_cost * versions + self._number_cost * sum(grades)
+        gates = sum(1 + len(set(shares) - {0, 1}) for shares in psi.values())
+        numbers = self._table_cost * versions + self._number_cost * gates
         assignments = np.count_nonzero(self.rows) * math.log(versions * math.prod(grades))
         return Control(clusters, psi, float(numbers + assignments - fit))
 

@@ -124,7 +124,8 @@ def _box(node: Node, layout: Layout, width: float, level: int, marked: bool) -> 
     states = ", ".join(node.states[:12]) + ", …" * (len(node.states) > 12)
     return (
         f"<g><title>{escape(_printable(f'{node.name}: {states}'))}</title>"
-        f'<rect x="{x - width / 2:.1f}" y="{y - BOX / 2}" width="{width:.1f}" height="{BOX}" rx="7" '
-        f'fill="{tint}" fill-opacity="0.16" stroke="{tint}" stroke-width="{3 if marked else 1}"/>'
-        f'<text x="{x:.1f}" y="{y + 4.5}" text-anchor="middle">{escape(_label(node.name))}</text></g>'
+        f'<rect x="{x - width / 2:.1f}" y="{y - BOX / 2}" width="{width:.1f}" height="{BOX}" '
+        f'rx="7" fill="{tint}" fill-opacity="0.16" stroke="{tint}" '
+        f'stroke-width="{3 if marked else 1}"/><text x="{x:.1f}" y="{y + 4.5}" '
+        f'text-anchor="middle">{escape(_label(node.name))}</text></g>'
     )

@@ -17,7 +17,7 @@ OUTWEIGHS = 3.0
 def find_context(sample: Sample, target: int, candidates: Sequence[int]) -> list[int]:
     """Z is context if `I(Z; Y)` is negligible while `I(Z; Y | X)` is large for a predictor X.
 
-    Of two attributes that only matter together, the one that says less alone is the context.
+    Of two attributes that only matter together, the one that changes more others is the context.
     """
 
     def beyond_chance(column: int, *given: int) -> float:
@@ -27,13 +27,25 @@ def find_context(sample: Sample, target: int, candidates: Sequence[int]) -> list
         return information - chance_information(freedom, sample.rows)
 
     alone = {column: beyond_chance(column) for column in candidates}
+    changed = {
+        column: {
+            other: together
+            for other in candidates
+            if other != column and (together := beyond_chance(column, other)) > OUTWEIGHS * nats
+        }
+        for column, nats in alone.items()
+        if nats < NEGLIGIBLE
+    }
+
+    def rank(column: int) -> tuple[object, ...]:
+        variable = sample.variables[column]
+        return -len(changed[column]), bool(variable.cuts), len(variable.states), variable.name
+
     context: list[int] = []
     predictors: set[int] = set()
-    for column in sorted(candidates, key=lambda c: (alone[c], sample.sizes[c], sample.names[c])):
-        others = [other for other in candidates if other != column and other not in context]
-        if alone[column] < NEGLIGIBLE and column not in predictors and others:
-            together, witness = max((beyond_chance(column, other), other) for other in others)
-            if together > OUTWEIGHS * alone[column]:
-                context.append(column)
-                predictors.add(witness)
+    for column in sorted(changed, key=rank):
+        witnesses = [other for other in changed[column] if other not in context]
+        if witnesses and column not in predictors:
+            context.append(column)
+            predictors.add(max(witnesses, key=changed[column].__getitem__))
     return context

@@ -12,7 +12,7 @@ class EmpiricalJoint:
     """`P(x | e) = N(x, e) / N(e)`, among the rows that have all the variables asked about."""
 
     def __init__(self, sample: Sample) -> None:
-        rows, counts = np.unique(sample.codes, axis=1, return_counts=True)
+        rows, counts = sample.distinct()
         self._distinct, self._counts = Sample(sample.variables, rows), counts.astype(np.float64)
 
     def query(self, target: str, given: Mapping[str, object] | None = None) -> dict[str, float]:

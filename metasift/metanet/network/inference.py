@@ -1,6 +1,7 @@
 """Exact inference, row by row and in logarithms, so that nothing underflows.
 
-One plan serves rows with different gaps: a step loops only over what its row leaves unobserved.
+One plan serves rows with different gaps. It fixes the order and reserves room for the worst case;
+each row then builds factors over only the variables that it leaves unobserved.
 """
 
 import math
@@ -22,24 +23,29 @@ class Scratch(NamedTuple):
     """Memory that the kernels reuse from row to row."""
 
     work: Floats  # the log tables, then the steps' results
+    terms: Floats  # per state of the variable being summed out
     values: Ints  # per variable: its state, or -1 while it is free
-    needed: Ints  # per factor: whether this row uses it
-    axis: Ints  # per free variable: its axis in the current step
+    needed: Ints  # whether this row uses its table
+    axis: Ints  # its axis in the current step, or -1
+    bucket: Ints  # the first factor that waits for it to be summed out, or -1
+    following: Ints  # per factor: the next in its bucket
+    origin: Ints  # its first cell that agrees with the evidence
+    ends: Ints  # where its part of the next two arrays ends
+    free: Ints  # laid out like the plan's scopes: each factor's free variables
+    spacing: Ints  # and their strides
     extent: Ints  # per axis
-    counter: Ints  # per axis
+    counter: Ints
     offsets: Ints  # per factor of the step: where its current cell is
     strides: Ints  # per axis and factor of the step
-    terms: Floats  # per state of the variable being summed out
 
 
 def make_scratch(plan: Plan, log_tables: Floats) -> Scratch:
     work = np.empty(plan.cells_at[-1])
     work[: len(log_tables)] = log_tables
-    variables, factors = len(plan.sizes), len(plan.cells_at) - 1
-    axes, width = np.diff(plan.scopes_at).max() + 1, np.diff(plan.inputs_at).max() + 1
-    shapes = (variables, factors, variables, axes, axes, width, (axes, width))
-    integers = (np.ones(shape, np.int64) for shape in shapes)
-    return Scratch._make([work, *integers, np.empty(plan.sizes.max())])
+    factors, axes = len(plan.cells_at), np.diff(plan.scopes_at).max() + 1
+    shapes = [*[len(plan.sizes)] * 4, *[factors] * 3, *[len(plan.scopes)] * 2, axes, axes]
+    integers = (np.full(shape, -1) for shape in (*shapes, factors, (axes, factors)))
+    return Scratch._make([work, np.empty(plan.sizes.max()), *integers])
 
 
 @lean_kernel
@@ -54,53 +60,91 @@ def log_joints(plan: Plan, scratch: Scratch, codes: Codes, result: Floats) -> No
 @inner
 def solve(plan: Plan, scratch: Scratch, row: Codes) -> int:
     """Run the plan on one row, and return where the target's log joints are in the work array."""
-    sizes, upward, cells_at, scopes, scopes_at, inputs, inputs_at, summed, target = plan
-    work, values, needed, axis, extent, counter, offsets, strides, terms = scratch
-    _take_evidence(upward, scopes, scopes_at, target, row, values, needed)
-    for step in range(len(summed)):
-        # Axis 0 is the variable summed out, and the result's free variables follow.
-        result, gone, axes, count = len(sizes) + step, summed[step], 1, 0
-        extent[0] = 1
-        if gone >= 0 and values[gone] < 0:
-            axis[gone], extent[0] = 0, sizes[gone]
-        for place in range(scopes_at[result], scopes_at[result + 1]):
-            if values[scopes[place]] < 0:
-                axis[scopes[place]], extent[axes], counter[axes] = axes, sizes[scopes[place]], 0
-                axes += 1
-        # Point at the first cell of each factor in use, and last at the result's.
-        for slot in range(inputs_at[step], inputs_at[step + 1] + 1):
-            factor = inputs[slot] if slot < inputs_at[step + 1] else result
-            if needed[factor]:
-                for a in range(axes):
-                    strides[a, count] = 0
-                offset, stride = cells_at[factor], 1
-                for place in range(scopes_at[factor + 1] - 1, scopes_at[factor] - 1, -1):
-                    variable = scopes[place]
-                    if values[variable] < 0:
-                        strides[axis[variable], count] = stride
-                    else:
-                        offset += values[variable] * stride
-                    stride *= sizes[variable]
-                offsets[count] = offset
-                count += 1
-        _sum_product(work, offsets, strides, extent, counter, terms, axes, count - 1)
+    sizes, _, ranks, order, cells_at, scopes, scopes_at, target = plan
+    work, terms, values, needed, axis, bucket, following, origin, ends, free, spacing = scratch[:11]
+    extent, counter, offsets, strides = scratch[11:]
+    constant = 0.0
+    _take_evidence(plan.upward, scopes, scopes_at, target, row, values, needed, bucket)
+    for table in plan.upward:
+        if needed[table]:
+            end, offset, stride = scopes_at[table], cells_at[table], 1
+            for place in range(scopes_at[table + 1] - 1, scopes_at[table] - 1, -1):
+                variable = scopes[place]
+                free[end], spacing[end] = variable, stride
+                end += values[variable] < 0
+                offset += max(values[variable], 0) * stride
+                stride *= sizes[variable]
+            origin[table], ends[table] = offset, end
+            if not _file(table, scopes_at[table], end, free, ranks, bucket, following):
+                constant += work[offset]
+    for step, gone in enumerate(order):
+        if bucket[gone] < 0:
+            continue
+        # Axis 0 is the variable summed out. The other free variables of its bucket follow.
+        result, axes, count, stride, factor = len(sizes) + step, 1, 0, 1, bucket[gone]
+        end, axis[gone], extent[0] = scopes_at[result], 0, sizes[gone]
+        while factor >= 0:
+            for a in range(axes):
+                strides[a, count] = 0
+            for place in range(scopes_at[factor], ends[factor]):
+                variable = free[place]
+                if axis[variable] < 0:
+                    axis[variable], extent[axes], counter[axes] = axes, sizes[variable], 0
+                    free[end], spacing[end] = variable, stride
+                    for earlier in range(count):
+                        strides[axes, earlier] = 0
+                    axes, end, stride = axes + 1, end + 1, stride * sizes[variable]
+                strides[axis[variable], count] = spacing[place]
+            offsets[count], count, factor = origin[factor], count + 1, following[factor]
+        origin[result], ends[result], offsets[count] = cells_at[result], end, cells_at[result]
+        for place in range(scopes_at[result], end):
+            strides[axis[free[place]], count], axis[free[place]] = spacing[place], -1
+        axis[gone] = -1
+        _sum_product(work, offsets, strides, extent, counter, terms, axes, count)
+        if not _file(result, scopes_at[result], end, free, ranks, bucket, following):
+            constant += work[cells_at[result]]
+    for state in range(sizes[target]):
+        total, factor = constant, bucket[target]
+        while factor >= 0:
+            total += work[origin[factor] + state * spacing[scopes_at[factor]]]
+            factor = following[factor]
+        work[cells_at[-2] + state] = total
     return int(cells_at[-2])
 
 
 @inner
 def _take_evidence(
-    upward: Ints, scopes: Ints, scopes_at: Ints, target: int, row: Codes, values: Ints, needed: Ints
+    upward: Ints,
+    scopes: Ints,
+    scopes_at: Ints,
+    target: int,
+    row: Codes,
+    values: Ints,
+    needed: Ints,
+    bucket: Ints,
 ) -> None:
     """Fix the observed variables. One with nothing observed below it sums to 1: it is dropped."""
     for variable in upward:
         values[variable] = -1 if variable == target else row[variable]
-        needed[variable] = variable == target or row[variable] >= 0
+        needed[variable], bucket[variable] = variable == target or row[variable] >= 0, -1
     for variable in upward:
         if needed[variable]:
             for place in range(scopes_at[variable], scopes_at[variable + 1]):
                 needed[scopes[place]] = 1
-        else:
-            values[variable] = 0
+
+
+@inner
+def _file(
+    factor: int, start: int, end: int, free: Ints, ranks: Ints, bucket: Ints, following: Ints
+) -> bool:
+    """Put a factor in the bucket of its free variable that goes first, if it has any."""
+    if start == end:
+        return False
+    first = free[start]
+    for place in range(start + 1, end):
+        first = free[place] if ranks[free[place]] < ranks[first] else first
+    following[factor], bucket[first] = bucket[first], factor
+    return True
 
 
 @inner

@@ -30,12 +30,11 @@ class Plan(NamedTuple):
 
     sizes: Ints  # per variable: its number of states
     upward: Ints  # the variables that may matter, children first
+    ranks: Ints  # per variable: its place in `order`, after which comes the target
+    order: Ints  # per step: the variable that it sums out
     cells_at: Ints  # per factor: its place in the work array
     scopes: Ints  # per factor: its variables, the slowest first
     scopes_at: Ints
-    inputs: Ints  # per step: the factors it multiplies
-    inputs_at: Ints
-    summed: Ints  # per step: the variable it sums out, or -1
     target: int
 
 
@@ -71,9 +70,8 @@ def make_plan(
             "variables are too densely connected; observe more of them, or allow fewer parents"
         )
     arrays = (
-        *(sizes, upward, accumulate(cells, initial=0)),
-        *(chain(*scopes), accumulate(map(len, scopes), initial=0)),
-        *(chain(*buckets), accumulate(map(len, buckets), initial=0), [*order, -1]),
+        *(sizes, upward, (rank.get(node, 0) for node in range(len(sizes))), order),
+        *(accumulate(cells, initial=0), chain(*scopes), accumulate(map(len, scopes), initial=0)),
     )
     return Plan._make([*(np.fromiter(array, np.int64) for array in arrays), target])
 

@@ -1,8 +1,8 @@
 """Scores of a node's parent set, as costs to minimise. Sets of columns are bit masks."""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -15,11 +15,13 @@ SCORES = tuple(PSEUDO_COUNTS)
 FREE_CELLS = 4096  # no parent is added to make a table larger than this and than the sample
 
 
-def members(mask: int) -> Iterator[int]:
+@lru_cache(maxsize=8192)
+def members(mask: int) -> tuple[int, ...]:
+    found = []
     while mask:
-        low = mask & -mask
-        yield low.bit_length() - 1
-        mask ^= low
+        found.append((mask & -mask).bit_length() - 1)
+        mask &= mask - 1
+    return tuple(found)
 
 
 def mask_of(columns: Sequence[int]) -> int:
@@ -42,10 +44,14 @@ class Scorer:
         self._costs: list[dict[int, float]] = [{} for _ in self._sizes]
         self._penalty = math.log(sample.rows) / 2 if score == "mdl" else 0.0
         # A column's commonest state is counted by subtraction, so only the other rows are listed.
-        self._common = np.array([np.bincount(column).argmax() for column in sample.codes])
-        rare = [np.flatnonzero(c != top) for c, top in zip(sample.codes, self._common, strict=True)]
-        self._rare = np.concatenate(rare).astype(np.uint32)
-        self._rare_at = np.cumsum([0, *map(len, rare)])
+        codes, repeats = sample.distinct()
+        common = np.array([np.bincount(column).argmax() for column in codes])
+        rare = [np.flatnonzero(column != top) for column, top in zip(codes, common, strict=True)]
+        self._rows = (
+            *(codes.astype(np.uint16), repeats.astype(np.uint32), sample.sizes, common),
+            *(np.concatenate(rare).astype(np.uint32), np.cumsum([0, *map(len, rare)])),
+            max(sample.rows, FREE_CELLS),
+        )
 
     def cost(self, child: int, parents: int) -> float:
         if parents not in self._costs[child]:
@@ -55,10 +61,9 @@ class Scorer:
     def extended(self, child: int, parents: int, extras: int) -> list[tuple[float, int]]:
         """The cost of adding each one of `extras` to the parents, with the resulting set."""
         known = self._costs[child]
-        sets = {extra: parents | 1 << extra for extra in members(extras)}
-        if new := [extra for extra, larger in sets.items() if larger not in known]:
+        if new := [extra for extra in members(extras) if parents | 1 << extra not in known]:
             self._count(child, parents, new)
-        return [(known[larger], larger) for larger in sets.values()]
+        return [(known[parents | 1 << extra], parents | 1 << extra) for extra in members(extras)]
 
     def floor(self, child: int, parents: int) -> float:
         """A cost that neither these parents nor any larger set can go below."""
@@ -108,7 +113,7 @@ class Scorer:
         if math.prod(self._sizes[column] for column in family) > MAX_CELLS:
             return [math.inf] * (len(extras) + 1)
         costs: list[float] = _family_costs(
-            *(self.sample.codes, self.sample.sizes, self._common, self._rare, self._rare_at),
+            *self._rows,
             *(np.array(family), np.array(extras, np.int64), prior, penalty),
         ).tolist()
         return costs
@@ -117,10 +122,12 @@ class Scorer:
 @kernel
 def _family_costs(
     codes: Codes,
+    repeats: Codes,
     sizes: Ints,
     common: Ints,
     rare: Codes,
     rare_at: Ints,
+    most_cells: int,
     family: Ints,
     extras: Ints,
     prior: float,
@@ -131,21 +138,21 @@ def _family_costs(
     for column in family:
         values, size = codes[column], np.uint32(sizes[column])
         for row in range(len(cells)):
-            cells[row] = cells[row] * size + np.uint32(values[row])
+            cells[row] = np.uint32(cells[row] * size) + values[row]
         width *= sizes[column]
     base = np.zeros(width, np.uint32)
     for row in range(len(cells)):
-        base[cells[row]] += 1
+        base[cells[row]] += repeats[row]
     states, costs = sizes[family[-1]], np.empty(len(extras) + 1)
     costs[-1] = _cost(base, states, prior, penalty)
     for slot in range(len(extras)):
         extra = extras[slot]
-        if width * sizes[extra] > max(len(cells), FREE_CELLS):
+        if width * sizes[extra] > most_cells:
             costs[slot] = math.inf
             continue
         counts, values = np.zeros(width * sizes[extra], np.uint32), codes[extra]
         for row in rare[rare_at[extra] : rare_at[extra + 1]]:
-            counts[np.uint32(values[row] * width + cells[row])] += 1
+            counts[np.uint32(values[row] * width + cells[row])] += repeats[row]
         for cell in range(width):
             rest = base[cell]
             for state in range(sizes[extra]):

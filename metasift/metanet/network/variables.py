@@ -18,6 +18,7 @@ Ints: TypeAlias = NDArray[np.int64]
 Codes: TypeAlias = NDArray[np.int32]
 
 MISSING = -1
+MOST_STATES, MAX_CELLS = 30_000, 2**24
 
 
 def state_name(value: object) -> str:
@@ -53,6 +54,8 @@ class Variable:
     cuts: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
+        if len(self.states) > MOST_STATES:
+            raise InputError(f"{self.name!r} has more than {MOST_STATES:,} states")
         if not self.states or len(set(self.states)) < len(self.states):
             raise InputError(f"{self.name!r} needs at least one state, and none of them twice")
         rising = all(a < b for a, b in pairwise((-math.inf, *self.cuts, math.inf)))
@@ -91,9 +94,9 @@ class Variable:
 
 
 def _loosely(state: str) -> str | float:
-    """Spreadsheets and pandas turn `TRUE` into `True` and `1.0` into `1`."""
+    """On the way through CSV, `TRUE` becomes `True`, `1.0` becomes `1`, and `=a` becomes `'=a`."""
     number = as_number(state)
-    return state.strip().casefold() if math.isnan(number) else number
+    return state.strip().lstrip("'").casefold() if math.isnan(number) else number
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +126,12 @@ class Sample:
     def select(self, columns: Sequence[int]) -> "Sample":
         return Sample(tuple(self.variables[c] for c in columns), self.codes[list(columns)])
 
+    def distinct(self) -> tuple[Codes, Ints]:
+        """The different rows, laid out like `codes`, and how often each occurs."""
+        rows = np.ascontiguousarray(self.codes.T, np.int16).view(f"V{2 * len(self.codes)}")
+        _, first, repeats = np.unique(rows.ravel(), return_index=True, return_counts=True)
+        return self.codes.take(first, axis=1), repeats
+
     def counts(self, columns: Sequence[int], weights: Floats | None = None) -> Floats:
         """Rows per combination of states, one axis a column. Rows that lack one are left out."""
         shape = tuple(len(self.variables[column].states) for column in columns)
@@ -138,9 +147,6 @@ class Sample:
             cells = cells * self.sizes[column] + self.codes[column]
             whole &= self.codes[column] >= 0
         return cells * whole, whole
-
-
-MAX_CELLS = 2**24
 
 
 def check_size(cells: int, names: Sequence[str]) -> None:

@@ -1,7 +1,8 @@
 """The Bayesian Interchange Format.
 
 Other programs take only plain identifiers in it. So an awkward name or state is written under a
-plain stand-in, and its true spelling, like the cuts of a number, is kept in a property.
+plain stand-in, and its true spelling, like the cuts of a number, is kept in a property. A
+variable with one state gets a second, of probability zero, since pyAgrum needs two.
 """
 
 import math
@@ -73,12 +74,13 @@ def read_bif(text: str) -> Network:
         (name,), (size, *states) = words(block), words(branches(block, "states")[0])
         add_once(written, name, states, "variable")
         variables[name] = _variable(name, states, block)
-        if not int(size) == len(states) == len(variables[name].states):
+        if int(size) != len(states):
             raise InputError(f"{name!r} declares {size} states, but lists another number")
     nodes: dict[str, Node] = {}
     for block in branches(tree, "probability"):
         name, *parents = words(block)
         table = _table(block, name, parents, written)
+        table = table[tuple(slice(len(variables[n].states)) for n in (*parents, name))]
         node = Node.of(variables[name], table, [variables[parent].name for parent in parents])
         add_once(nodes, name, node, "table of")
     return Network(in_declared_order(written, nodes))
@@ -127,10 +129,12 @@ def write_bif(network: Network) -> str:
 def _lines(network: Network) -> Iterator[str]:
     names = dict(zip(network.nodes, _stand_ins(network.nodes, PLAIN_NAME, True), strict=True))
     states = {n: _stand_ins(node.states, PLAIN_STATE, False) for n, node in network.nodes.items()}
+    for listed in states.values():
+        listed += [f"not_{listed[0]}"] * (len(listed) == 1)
     yield "network unknown {\n}"
     for name, node in network.nodes.items():
         yield f"variable {names[name]} {{"
-        yield f"  type discrete [ {len(node.states)} ] {{ {', '.join(states[name])} }};"
+        yield f"  type discrete [ {len(states[name])} ] {{ {', '.join(states[name])} }};"
         kept = {
             "name": [name] if names[name] != name else (),
             "states": node.states if tuple(states[name]) != node.states else (),
@@ -143,11 +147,16 @@ def _lines(network: Network) -> Iterator[str]:
     for name, node in network.nodes.items():
         given = ", ".join(names[parent] for parent in node.parents)
         yield f"probability ( {names[name]}{given and ' | '}{given} ) {{"
-        rows = node.table.reshape(-1, len(node.states)).tolist()
+        rows = _padded(node.table).reshape(-1, len(states[name])).tolist()
         for key, row in zip(product(*(states[p] for p in node.parents)), rows, strict=True):
             head = f"({', '.join(key)})" if key else "table"
             yield f"  {head} {', '.join(map(repr, row))};"
         yield "}"
+
+
+def _padded(table: Floats) -> Floats:
+    table = np.broadcast_to(table, [*(max(size, 2) for size in table.shape[:-1]), table.shape[-1]])
+    return table if table.shape[-1] > 1 else np.concatenate([table, 0 * table], axis=-1)
 
 
 def _stand_ins(texts: Iterable[str], plain: re.Pattern[str], caseless: bool) -> list[str]:

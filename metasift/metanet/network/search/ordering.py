@@ -8,11 +8,14 @@ and others (2023), on candidate parents that widen as the graph grows.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from metasift.metanet.network.graph import topological_order
 from metasift.metanet.network.scores import Scorer, members
+from metasift.metanet.network.search.exact import exact_search
 from metasift.metanet.network.search.problem import TIE, Constraints, Found
 
+EXACT_NODES = 8  # with no more columns, trying every order is as quick
 FIRST_CANDIDATES = 8
 MORE_CANDIDATES = 3
 MAX_SWEEPS = 30
@@ -20,7 +23,10 @@ MAX_SWEEPS = 30
 
 def ordering_search(scorer: Scorer, constraints: Constraints, hints: int = 0) -> Found:
     """`hints` are columns that may matter only together with another parent, such as contexts."""
-    search = _Search(scorer, _set_copies_aside(scorer, constraints), hints)
+    constraints = _set_copies_aside(scorer, constraints)
+    if scorer.size <= EXACT_NODES:
+        return exact_search(scorer, constraints)
+    search = _Search(scorer, constraints, hints)
     order = search.first_order()
     search.widen(constraints.required, FIRST_CANDIDATES)
     search.settle(order)
@@ -57,6 +63,9 @@ class _Search:
             for required, allowed in zip(constraints.required, constraints.allowed, strict=True)
         ]
         self.sweeps = self.structures = 0
+        # Per node and parents: the columns tried as one more parent, and the gains, best first.
+        self._steps: dict[tuple[int, int], tuple[int, list[tuple[float, int]]]] = {}
+        self._shrunk = cache(self._shrink)
         self._best: list[dict[int, tuple[float, int]]] = [{} for _ in range(scorer.size)]
 
     def first_order(self) -> list[int]:
@@ -155,7 +164,7 @@ class _Search:
             return math.inf, required
         if (found := self._best[child].get(pool)) is None:
             starts = self._starts(child, required, pool & self.hints)
-            found = min(self._shrink(child, self._grow(child, s, pool)) for s in starts)
+            found = min(self._shrunk(child, self._grow(child, s, pool)) for s in starts)
             self._best[child][pool] = found
         return found
 
@@ -167,10 +176,18 @@ class _Search:
 
     def _grow(self, child: int, parents: int, pool: int) -> int:
         while pool & ~parents and parents.bit_count() < self.constraints.max_parents:
-            cost, larger = min(self.scorer.extended(child, parents, pool & ~parents))
-            if cost >= self.scorer.cost(child, parents) - TIE:
+            tried, helpful = self._steps.get((child, parents), (parents, []))
+            if untried := pool & ~tried:
+                options = self.scorer.extended(child, parents, untried)
+                bar = self.scorer.cost(child, parents) - TIE
+                helpful = sorted(helpful + [o for o in options if o[0] < bar])
+                self._steps[child, parents] = tried | pool, helpful
+            for _, larger in helpful:
+                if not larger & ~parents & ~pool:
+                    parents = larger
+                    break
+            else:
                 break
-            parents = larger
         return parents
 
     def _shrink(self, child: int, parents: int) -> tuple[float, int]:
