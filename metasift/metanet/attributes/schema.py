@@ -50,10 +50,15 @@ def fit_schema(rows: Rows) -> Schema:
     slots = np.flatnonzero(rows.values.any(axis=0))
     size = len(slots)
     schema = Schema(
-        *(slots, np.zeros(size, np.int64), np.full((size, MOST_BINS), math.inf)),
-        *(np.zeros((size, MOST_VALUES), np.uint64), np.full(size, MISSING)),
-        *(np.full(size, math.nan), np.ones(size), classes),
-        np.log(counts[classes] / max(1, counts[classes].sum())),
+        slots=slots,
+        sizes=np.zeros(size, np.int64),
+        cuts=np.full((size, MOST_BINS), math.inf),
+        values=np.zeros((size, MOST_VALUES), np.uint64),
+        others=np.full(size, MISSING),
+        centres=np.full(size, math.nan),
+        spreads=np.ones(size),
+        classes=classes,
+        priors=np.log(counts[classes] / max(1, counts[classes].sum())),
     )
     for column, slot in enumerate(slots):
         _fit_column(schema, column, rows.values[:, slot], rows.numbers[:, slot])

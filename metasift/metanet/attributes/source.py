@@ -71,10 +71,9 @@ class AttributeSource:
         if self._models and len(known := self._models.schema.classes) < MOST_CLASSES:
             awaited[:], awaited[known] = True, False
         out = blank_stretch(len(tape.ops) - begin)
-        count = take_steps(
-            *(self._window, self._kept, self._trends, tape.features.attributes),
-            *(tape.ops[begin:], tape.rows[begin:], tape.labels[begin:], keys, awaited, out),
-        )
+        memory, attributes = (self._window, self._kept, self._trends), tape.features.attributes
+        ops, rows, labels = tape.ops[begin:], tape.rows[begin:], tape.labels[begin:]
+        count = take_steps(*memory, attributes, ops, rows, labels, keys, awaited, out)
         return Stretch(out.ops[:count], out.places[:count], Rows._make(a[:count] for a in out.rows))
 
     def _relearn(self) -> None:

@@ -15,7 +15,7 @@ def merge_contexts(counts: Floats, table_cost: float) -> Ints:
     pooled = counts.reshape(len(counts), -1, counts.shape[-1]).copy()
     entropies = _entropy(pooled)
     clusters = np.arange(len(pooled))
-    alive = pooled.any(axis=(1, 2))
+    alive = pooled.sum(axis=(1, 2)) > 0
     clusters[~alive] = pooled.sum(axis=(1, 2)).argmax()
     losses = np.full((len(pooled), len(pooled)), np.inf)
 

@@ -106,9 +106,12 @@ def _arrow(layout: Layout, arc: Arc, kind: str) -> str:
     end += max(-12.0, min(12.0, (points[-2][0] - end) / 8))
     tip = points[-1][1] - BOX / 2
     points[0], points[-1] = (x, y + BOX / 2), (end, tip - 7)
+    # An arc leaves and lands upright, and passes each bend along the line of its neighbours.
+    leans = [0.0, *((c[0] - a[0]) / 6 for a, c in zip(points, points[2:], strict=False)), 0.0]
     curves = "".join(
-        f"C{x1:.1f} {(y1 + y2) / 2:.1f} {x2:.1f} {(y1 + y2) / 2:.1f} {x2:.1f} {y2:.1f}"
-        for (x1, y1), (x2, y2) in pairwise(points)
+        f"C{x1 + lean1:.1f} {y1 + (y2 - y1) * 0.4:.1f} {x2 - lean2:.1f} {y2 - (y2 - y1) * 0.4:.1f} "
+        f"{x2:.1f} {y2:.1f}"
+        for ((x1, y1), lean1), ((x2, y2), lean2) in pairwise(zip(points, leans, strict=True))
     )
     colour, dashes, _ = STROKES[kind]
     return (

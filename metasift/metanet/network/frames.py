@@ -81,8 +81,8 @@ def _columns(frame: pd.DataFrame) -> "dict[str, pd.Series[Any]]":
 def _distinct(column: "pd.Series[Any]") -> tuple[Codes, list[Any]]:
     """The distinct values, and each row's position among them (-1 for a gap)."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.codes.to_numpy(np.int32), column.cat.categories.tolist()
-    # Text columns factorise about twice as fast as plain object arrays.
+        return np.asarray(column.cat.codes, np.int32), column.cat.categories.tolist()
+    # Text factorises faster as a plain array.
     rows, values = pd.factorize(np.asarray(column.array))
     return rows.astype(np.int32), values.tolist()
 

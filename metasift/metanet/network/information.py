@@ -20,7 +20,7 @@ def conditional_information(
         groups = _refine(groups, sample, column)
     with_first, with_second = _refine(groups, sample, first), _refine(groups, sample, second)
     both = _refine(with_first, sample, second)
-    sums = [x_log_x(np.bincount(g) * 1.0).sum() for g in (both, groups, with_first, with_second)]
+    sums = [x_log_x(np.bincount(g)).sum() for g in (both, groups, with_first, with_second)]
     spare = []
     for finer in with_first, with_second:
         owner = np.zeros(finer.max() + 1, np.int64)
@@ -42,7 +42,7 @@ def significant_information(freedom: ArrayLike, rows: int, sigmas: float) -> Flo
     return bound
 
 
-def x_log_x(values: Floats) -> Floats:
+def x_log_x(values: Floats | Ints) -> Floats:
     products: Floats = values * np.log(np.where(values > 0, values, 1))
     return products
 

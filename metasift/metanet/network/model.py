@@ -131,7 +131,7 @@ class Network:
                 raise
             # Fewer rows have more observed variables in common, and those cut the graph.
             return np.vstack([self.log_joints(target, c) for c in np.array_split(codes, 2, 1)])
-        joints = np.empty((codes.shape[1], plan.sizes[target]))
+        joints: Floats = np.empty((codes.shape[1], plan.sizes[target]))
         log_joints(plan, make_scratch(plan, self.log_tables), codes.T.copy(), joints)
         return joints
 

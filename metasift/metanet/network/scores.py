@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metasift.jit import inner, kernel
 from metasift.metanet.network.information import significant_information
-from metasift.metanet.network.variables import MAX_CELLS, Codes, Floats, Ints, Sample, unknown
+from metasift.metanet.network.variables import MAX_CELLS, Floats, Ints, Sample, unknown
 
 PSEUDO_COUNTS = {"jeffreys": 0.5, "mdl": 0.0, "ch": 1.0}
 SCORES = tuple(PSEUDO_COUNTS)
@@ -121,11 +122,11 @@ class Scorer:
 
 @kernel
 def _family_costs(
-    codes: Codes,
-    repeats: Codes,
+    codes: NDArray[np.uint16],
+    repeats: NDArray[np.uint32],
     sizes: Ints,
     common: Ints,
-    rare: Codes,
+    rare: NDArray[np.uint32],
     rare_at: Ints,
     most_cells: int,
     family: Ints,
@@ -163,7 +164,7 @@ def _family_costs(
 
 
 @inner
-def _cost(counts: Codes, states: int, prior: float, penalty: float) -> float:
+def _cost(counts: NDArray[np.uint32], states: int, prior: float, penalty: float) -> float:
     """With a pseudo-count `a`: `sum_j [ln G(N_j + r a)/G(r a) - sum_k ln G(N_jk + a)/G(a)]`.
 
     With none: `sum_j [N_j ln N_j - sum_k N_jk ln N_jk] + penalty q (r - 1)`.

@@ -23,8 +23,10 @@ MOST_STATES, MAX_CELLS = 30_000, 2**24
 
 def state_name(value: object) -> str:
     """The state that a value stands for. A whole float is its integer, as pandas blurs the two."""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e15:
-        return str(int(value))
+    if isinstance(value, float | np.floating):
+        number = float(value)
+        if number.is_integer() and abs(number) < 1e15:
+            return str(int(number))
     return str(value)
 
 

@@ -148,8 +148,10 @@ def _lines(network: Network) -> Iterator[str]:
         given = ", ".join(names[parent] for parent in node.parents)
         yield f"probability ( {names[name]}{given and ' | '}{given} ) {{"
         rows = _padded(node.table).reshape(-1, len(states[name])).tolist()
-        for key, row in zip(product(*(states[p] for p in node.parents)), rows, strict=True):
-            head = f"({', '.join(key)})" if key else "table"
+        for given_states, row in zip(
+            product(*(states[p] for p in node.parents)), rows, strict=True
+        ):
+            head = f"({', '.join(given_states)})" if given_states else "table"
             yield f"  {head} {', '.join(map(repr, row))};"
         yield "}"
 
