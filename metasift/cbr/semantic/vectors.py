@@ -91,7 +91,8 @@ class Vectors:
     def nearest(self, vector: Vector, count: int) -> NDArray[Any]:
         """The owners of the closest vectors, by cosine."""
         order = np.argsort(-(self._vectors[: self._added] @ vector))
-        return np.take(self.owners, order[self.owners["key"][order] != FREE][:count])
+        ranked: NDArray[Any] = self.owners[order[self.owners["key"][order] != FREE]]
+        return ranked[:count]
 
     def of(self, key: int) -> Vector | None:
         slots = np.flatnonzero(self.owners["key"] == key)
