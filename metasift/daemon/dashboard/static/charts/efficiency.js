@@ -1,6 +1,6 @@
 // How right the decisions were over time, with regimes as bands and retrainings as marks.
 import { fill, h } from "../ui/dom.js";
-import { percent, regimeName } from "../ui/format.js";
+import { percent, regimeName, roundPercent } from "../ui/format.js";
 import { colour, regimeColour } from "./colours.js";
 import { lineChart } from "./lines.js";
 
@@ -17,7 +17,7 @@ export function efficiencyChart(x, series) {
   const chart = lineChart({
     title: "The share of right decisions over time",
     x,
-    y: { format: percent, range: (_, low) => [Math.max(0, Math.floor(10 * low - 0.2) / 10), 1] },
+    y: { format: percent, tick: roundPercent, range: (_, low) => [tenthBelow(low), 1] },
     series,
     height: 230,
     behind(plot) {
@@ -39,6 +39,7 @@ export function efficiencyChart(x, series) {
   return { element: h("div", chart.element, key), set };
 }
 
+const tenthBelow = (share) => Math.max(0, Math.floor(10 * share - 0.2) / 10);
 const isAdopted = (retraining) => retraining.result === "adopted";
 
 function drawBands(plot, regimes) {

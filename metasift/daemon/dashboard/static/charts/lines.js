@@ -6,7 +6,7 @@ const FONT = "12px system-ui, sans-serif";
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 
 /**
- * `x` and `y` are {format, range}; `x` also has a `name`, and `time` if it is in seconds since 1970.
+ * `x` and `y` are {format, tick, range}; `x` also has a `name`, and `time` if it counts seconds.
  * Each of `series` is {name, colour} and any of uPlot's options. `behind(plot)` draws a backdrop.
  * Returns the element, and `set([xs, ...ys])` to give it data.
  */
@@ -66,7 +66,7 @@ export function lineChart({ title, x, y, series, height = 170, behind }) {
 }
 
 const fromZero = (_, low, high) => [0, 1.1 * high || 1];
-const ticks = (scale) => (_, values) => values.map(scale.format);
+const ticks = (scale) => (_, values) => values.map(scale.tick ?? scale.format);
 
 function axis(options, size) {
   const grid = { width: 1, stroke: () => colour("grid") };

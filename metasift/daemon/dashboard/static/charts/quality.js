@@ -1,6 +1,6 @@
 // Confusion, calibration and the classes, for the model's page and the evaluation report.
 import { h } from "../ui/dom.js";
-import { count, percent } from "../ui/format.js";
+import { count, percent, roundPercent } from "../ui/format.js";
 import { card, chip, table } from "../ui/widgets.js";
 import { colour } from "./colours.js";
 import { confusionTable } from "./confusion.js";
@@ -25,7 +25,7 @@ export function qualityCards({ classes, confusion, calibration }) {
 }
 
 function calibrationChart({ bins }) {
-  const share = { format: percent, range: [0, 1] };
+  const share = { format: percent, tick: roundPercent, range: [0, 1] };
   const points = { show: true, size: 7, fill: () => colour("accent") };
   const chart = lineChart({
     title: "The share of right decisions at each confidence",

@@ -20,6 +20,7 @@ export async function deferred(root, { signal }) {
     shown.add(hit.id);
     const one = actionButton("operate", "Release", async () => {
       const said = await release([hit.id]);
+      shown.delete(hit.id);
       remove();
       return said;
     });

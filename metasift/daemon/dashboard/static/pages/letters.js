@@ -1,12 +1,13 @@
 // Records that could not be used: mend and replay them, or discard them.
 import { actionButton, rightNeeded } from "../app/actions.js";
-import { getBytes, may, send } from "../app/api.js";
+import { getBytes, may, refresh, send } from "../app/api.js";
 import { fill, h } from "../ui/dom.js";
 import { moment, plural } from "../ui/format.js";
 import { pagedList } from "../ui/paged.js";
 import { heading } from "../ui/widgets.js";
 
 const PATH = "v1/dead-letters";
+const EXCERPT_BYTES = 2000; // of each record in the list
 const ABOUT = "Records that could not be used. Mend one and replay it, or discard it.";
 
 export async function letters(root, { signal }) {
@@ -16,18 +17,28 @@ export async function letters(root, { signal }) {
 
 function row(letter, remove) {
   const path = `${PATH}/${letter.number}`;
-  // Mending an excerpt would lose the rest of the record.
-  const whole = new TextEncoder().encode(letter.raw).length >= letter.size && letter.size < 2000;
+  const whole = letter.size <= EXCERPT_BYTES;
   const replayable = !letter.origin.startsWith("visit:");
-  const readonly = !(whole && replayable && may("operate"));
+  const mendable = replayable && may("operate");
+  const readonly = !(whole && mendable); // mending an excerpt would lose the rest
   const options = { readonly, spellcheck: "false", "aria-label": `Record ${letter.number}` };
   const record = h("textarea", options, letter.raw);
-  const [untouched, learn] = [record.value, h("input", { type: "checkbox" })];
+  const learn = h("input", { type: "checkbox" });
+  let untouched = record.value;
 
+  async function showAll() {
+    record.value = await (await getBytes(path)).text();
+    untouched = record.value;
+    Object.assign(record, { readOnly: !mendable, rows: 12 }).focus();
+    rest.remove();
+  }
   async function replay() {
     const mended = record.value === untouched ? null : record.value;
     const body = { record: mended, learn: learn.checked };
-    const outcome = await send("operate", "POST", `${path}/replay`, body);
+    const outcome = await send("operate", "POST", `${path}/replay`, body).catch(async (error) => {
+      await getBytes(path).catch(refresh); // refused anew, it is kept under another number
+      throw error;
+    });
     remove();
     return outcome.route ? `Replayed, and routed to ${outcome.route}.` : "Replayed as feedback.";
   }
@@ -43,17 +54,18 @@ function row(letter, remove) {
     URL.revokeObjectURL(href);
   }
 
-  const size = `${plural(letter.size, "byte")}${whole ? "" : ", of which this is the start"}`;
+  const rest = !whole && actionButton("read", "Show all of it", showAll);
   return h(
     "li.letter",
     h("strong", h("bdi", letter.reason)),
-    h("p.note", h("bdi", letter.origin), ` · ${moment(letter.at)} · ${size}`),
+    h("p.note", h("bdi", letter.origin), ` · ${moment(letter.at)} · ${plural(letter.size, "byte")}`),
     record,
     h(
       "div.tools",
       replayable && actionButton("operate", "Replay", replay, ".primary"),
       actionButton("operate", "Discard", discard),
       actionButton("read", "Download", download),
+      rest,
       replayable && h("label", learn, " Learn its label, if it has one"),
     ),
   );

@@ -9,7 +9,8 @@ export const count = format({ maximumFractionDigits: 0 });
 export const compact = format({ notation: "compact", maximumSignificantDigits: 3 });
 export const decimal = format({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
 export const signed = format({ maximumFractionDigits: 2, signDisplay: "exceptZero" });
-export const percent = format({ style: "percent", maximumFractionDigits: 1 });
+export const percent = format({ style: "percent", minimumFractionDigits: 1 });
+export const roundPercent = format({ style: "percent" });
 export const milliseconds = format({
   style: "unit",
   unit: "millisecond",
@@ -24,8 +25,9 @@ export const regimeName = (number, name) => (name ? `${name} (${number})` : `Reg
 /** Rounding must not make a decision look certain. */
 export const confidence = (value) => (value > 0.999 ? ">99.9%" : percent(value));
 
-const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
-const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const dates = (options) => new Intl.DateTimeFormat(undefined, { hourCycle: "h23", ...options });
+const clock = dates({ timeStyle: "medium" });
+const calendar = dates({ dateStyle: "medium", timeStyle: "short" });
 
 /** The time of day, or for another day the date too. */
 export function moment(seconds) {

@@ -47,11 +47,11 @@ export function activityCharts() {
     lag.set([times, column((sample) => sample.lag, 0)]);
   }
 
-  const judged = "Judged by the latest labels. Delivered means right, and neither unsure nor deferred.";
+  const judged = "By the latest labels. Delivered: wanted messages that reached their route.";
   return {
     set,
     efficiency: card("Efficiency", judged, efficiency.element),
-    throughput: card("Throughput", "Each second.", throughput.element),
+    throughput: card("Throughput", "Messages and labels a second.", throughput.element),
     latency: card("Latency", "Time in the queue, and to answer a request.", latency.element),
     lag: card("Lag", "Records that wait to be read or decided.", lag.element),
   };

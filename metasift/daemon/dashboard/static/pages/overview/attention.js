@@ -27,7 +27,7 @@ export function needs(status, waiting) {
     status.rules_problem && item("model", "!", "the rules file was refused"),
     counted("review", waiting.review, "to review"),
     counted("deferred", waiting.deferred, "deferred for lack of capacity"),
-    counted("dead-letters", waiting.dead_letters, "could not be used"),
+    counted("dead-letters", waiting.dead_letters, "unusable, kept as dead letters"),
   ].filter(Boolean);
   return items.length ? h("ul.needs", items) : empty("Nothing waits for you.");
 }

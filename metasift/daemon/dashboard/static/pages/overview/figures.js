@@ -4,7 +4,7 @@ import { h } from "../../ui/dom.js";
 import { compact, count, duration, moment, percent, plural, regimeName } from "../../ui/format.js";
 import { HELD_ROUTES } from "../../ui/message.js";
 import { bars, empty, table, tile } from "../../ui/widgets.js";
-import { everyStep } from "./activity.js";
+import { everyStep, regimeChanges } from "./activity.js";
 
 const ROUTES_SHOWN = 12;
 const RECENT_STEPS = 3;
@@ -16,12 +16,14 @@ export function tiles(status, history) {
   const recent = everyStep(history).slice(-RECENT_STEPS);
   const decided = recent.reduce((sum, { sample }) => sum + (sample?.decisions ?? 0), 0);
   const rate = decided / (history.until - recent[0].at);
+  const [, ...changes] = regimeChanges(history);
+  const since = changes.at(-1)?.regime === regime.number && `since ${moment(changes.at(-1).at)}`;
   return h(
     "div.tiles",
     tile("Right", right(efficiency), `of the last ${plural(efficiency.labels, "label")}`),
     tile("Decisions", count(status.decisions), `lately ${compact(rate)} a second`),
     tile("Labels", count(status.precedents), labelled ? `latest ${moment(labelled)}` : "none yet"),
-    tile("In force", regimeName(regime.number, regime.name), "the present way of things"),
+    tile("Regime in force", regimeName(regime.number, regime.name), since || "labels that change open a new one"),
   );
 }
 
