@@ -39,13 +39,14 @@ class Clients:
 
     def __init__(self, settings: Kafka) -> None:
         self._settings = settings
-        self._tls = _tls_context(settings) if "SSL" in settings.security_protocol else None
+        self._tls = _tls_context(settings)
         self._open = ExitStack()
         # It logs every retry as an error, and whole requests, logins included, when debugging.
         logging.getLogger("kafka").setLevel(logging.CRITICAL)
 
     def admin(self) -> Any:
         """The first client to be made, so it names the cause when none can connect."""
+        self._tls = _tls_context(self._settings)  # certificates may have been renewed
         self._require_reachable()
         connections, complaints = logging.getLogger("kafka.net.manager"), Complaints()
         connections.setLevel(logging.WARNING)
@@ -137,11 +138,13 @@ class Clients:
 
 
 def _close(client: Any, options: dict[str, Any]) -> None:
-    with suppress(KafkaError):
+    with suppress(Exception):  # a broken client must not keep the next from being made
         client.close(**options)
 
 
-def _tls_context(settings: Kafka) -> ssl.SSLContext:
+def _tls_context(settings: Kafka) -> ssl.SSLContext | None:
+    if "SSL" not in settings.security_protocol:
+        return None
     setting = "ssl_cafile"
     try:
         context = ssl.create_default_context(cafile=settings.ssl_cafile)

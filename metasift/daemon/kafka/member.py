@@ -52,9 +52,9 @@ class Member(Source):
 
     def subscribe(self, extra_topics: Collection[str]) -> None:
         topics = [self._settings.input_topic, *extra_topics]
-        # This loads the topics' metadata, without which a group's leader assigns nothing.
-        self.consumer.end_offsets([TopicPartition(topic, 0) for topic in topics])
         self.consumer.subscribe(topics, listener=self._rebalances)
+        # This waits for the topics' metadata, without which a group's leader assigns nothing.
+        self.consumer.end_offsets([TopicPartition(topic, 0) for topic in topics])
 
     def fetch(self, wait_ms: int) -> list[Batch]:
         # If joining ends between two polls, the client joins anew and may start another rebalance.

@@ -5,7 +5,6 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from typing import Any
 
 from kafka.errors import KafkaError
@@ -23,6 +22,7 @@ log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 1.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 5.0
+STEADY_SECONDS = 30  # a failure after this long is a new one, and is retried promptly
 # A turn has a fixed cost, so a trickle of records is gathered for this long.
 TURN_SECONDS, TRICKLE = 0.02, 200
 
@@ -46,12 +46,11 @@ class KafkaPart(Part):
         self._problem: str | None = "connecting to Kafka"
         self._lags: dict[tuple[str, int], int] = {}
         self._counts = Counter(dict.fromkeys(COUNTERS, 0))
-        self._pause = FIRST_PAUSE
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="kafka", daemon=True)
 
     def start(self) -> None:
-        Clients(self._worker.settings.kafka)  # refuses unusable certificates while a user watches
+        self._clients = Clients(self._worker.settings.kafka)
         self._desk = self._worker.call(lambda sifter: Desk(sifter, self._extra)).result()
         self._thread.start()
 
@@ -82,17 +81,18 @@ class KafkaPart(Part):
 
     def _run(self) -> None:
         # After any error the clients' state is unknown, so all of them are made afresh.
+        pause = FIRST_PAUSE
         while not self._stopping.is_set():
+            began = time.monotonic()
             try:
-                with closing(Clients(self._worker.settings.kafka)) as clients:
-                    try:
-                        self._work(Session(clients, self._worker, self._desk, self._counts))
-                    except Exception as error:  # noted first, since closing can take a while
-                        self._note(error)
+                self._work(Session(self._clients, self._worker, self._desk, self._counts))
             except Exception as error:
                 self._note(error)
-            self._stopping.wait(self._pause)
-            self._pause = min(2 * self._pause, LONGEST_PAUSE)
+            if time.monotonic() - began > STEADY_SECONDS:
+                pause = FIRST_PAUSE
+            self._clients.close()
+            self._stopping.wait(pause)
+            pause = min(2 * pause, LONGEST_PAUSE)
 
     def _work(self, session: Session) -> None:
         check_due = 0.0
@@ -104,8 +104,6 @@ class KafkaPart(Part):
                 check_due = began + CHECK_SECONDS
             count = session.turn()
             self._problem = session.waiting_for()
-            if self._problem is None:
-                self._pause = FIRST_PAUSE
             if 0 < count < TRICKLE:
                 self._stopping.wait(began + TURN_SECONDS - time.monotonic())
         session.leave()

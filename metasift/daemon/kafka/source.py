@@ -75,7 +75,8 @@ class Source:
         kept = [record for record in records if record.value is not None]
         self._counts["tombstones"] += len(records) - len(kept)
         self._counts["records"] += len(records)
-        return Batch(*partition, self.name(partition), kept, end, reused=first < expected)
+        name = self.name(partition)
+        return Batch(partition.topic, partition.partition, name, kept, end, first < expected)
 
 
 def topics_read(stored: dict[str, int]) -> set[str]:
