@@ -12,7 +12,8 @@ from typing import Any
 import msgspec
 
 from metasift.config.reading import Reading
-from metasift.messages.readers.cells import Column
+from metasift.messages.readers.cells import NO_LABEL, Column
+from metasift.messages.readers.moments import is_serial
 from metasift.messages.types import Message, Value
 
 SPECIAL = ("id", "ts", "label", "text")
@@ -45,7 +46,8 @@ def to_cell(value: Value | None, typed: bool) -> str:
     if value is None:
         return ""
     if isinstance(value, bool | int | float):
-        return _json(value)
+        number = _json(value)
+        return f"{number}e0" if not typed and is_serial(number) else number  # seconds, not days
     if isinstance(value, list) or value != value.strip() or "\r" in value:
         return AS_JSON + _json(value)
     return "'" + value if _needs_apostrophe(value, typed) else value
@@ -67,6 +69,8 @@ def restored(message: Message, from_csv: bool) -> Message:
 
 def _needs_apostrophe(text: str, typed: bool) -> bool:
     core = text.lstrip("'")
+    if core in NO_LABEL and not typed:
+        return True
     if core.startswith(FORMULA) or (core != text and f"'{core}".startswith(AS_JSON)):
         return True
     return typed and (core[:1].isdigit() or read_cell(core, ".") != core)

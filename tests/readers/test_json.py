@@ -17,6 +17,9 @@ LAYOUTS = {
     "indented array": json.dumps(RECORDS, indent=2),
     "indented objects": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     "wrapped": json.dumps({"count": 2, "tickets": RECORDS}, indent=2),
+    "wrapped with an id": json.dumps({"id": 5, "messages": RECORDS}, indent=2),
+    "wrapped beside others": json.dumps({"users": [{"id": 1}], "tickets": RECORDS}, indent=2),
+    "wrapped twice": json.dumps({"data": {"items": RECORDS}}, indent=2),
 }
 
 

@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import json
+import lzma
 
 import pytest
 
@@ -58,6 +60,12 @@ AS_SAVED = {
     "month first": dated("1/31/24 9:30 AM", "2/1/24 3:00 PM", "2/2/24 12:05 AM"),
     "dots": dated("31.01.2024 09:30:00", "01.02.2024 15:00:00", "02.02.2024 00:05:00"),
     "month names": dated("31 Jan 2024 09:30", "1-Feb-2024 15:00", '"February 2, 2024 00:05"'),
+    "serial": dated("45322.3958333333", "45323.625", "45324.0034722222"),
+    "compact": dated("20240131093000", "202402011500", "20240202000500"),
+    "zones": dated("2024-01-31 09:30:00 UTC", "2024-02-01 16:00 CET", "1 Feb 2024 7:05 PM EST"),
+    "loose ISO": dated("2024-01-31 9:30", "2024-2-1 3:00 PM", "2024-02-02 12:05 AM"),
+    "short years": dated("31/Jan/24 9:30 AM", "01.02.24 15:00", "2-Feb-24 00:05"),
+    "in words": dated("Jan 31 2024 9:30 AM", "Feb 1 2024 at 3:00 PM", "02/Feb/2024:00:05:00 +0000"),
     "epoch": dated("1706693400", "1706799600000", "1706832300"),
 }
 
@@ -160,9 +168,28 @@ def test_quoted_line_breaks_survive_the_edge_of_a_chunk(read):
     assert [(e.id, e.text) for e in events] == [(str(i), text) for i in range(1000)]
 
 
-def test_repeated_column_names_and_workbooks_are_refused(read):
-    with pytest.raises(InputError, match="2 columns named 'a'"):
-        read("text,a,a\nx,1,2\n")
+def test_seconds_counted_from_zero_are_never_dates(read):
+    seconds = [0, 45322, 20240131]
+    events = read("text,ts\n" + "".join(f"a,{each}\n" for each in seconds))
+    assert [event.ts for event in events] == seconds
+
+
+def test_a_database_null_is_no_label(read):
+    events = read("text,label\na,NULL\nb,\\N\nc,#N/A\nd,NA\n")
+    assert [event.label for event in events] == [None, None, None, "NA"]
+
+
+def test_repeated_columns_give_a_list(read):
+    (event,) = read("Text,tag,tag,tag,Text\nx,a,,b,y\n")
+    assert (event.text, event.attributes) == ("x\ny", {"tag": ["a", "b"]})
+
+
+def test_two_label_columns_and_files_that_are_no_text_are_refused(read):
+    with pytest.raises(InputError, match="2 columns named 'Label'"):
+        read("text,Label,Label\nx,1,2\n")
+    for pack in bz2.compress, lzma.compress:
+        with pytest.raises(InputError, match="compressed other than by gzip"):
+            read(pack(CLEAN.encode()))
     with pytest.raises(InputError, match="save it as CSV"):
         read(b"PK\x03\x04....", "book.xlsx")
 

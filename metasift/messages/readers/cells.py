@@ -10,6 +10,7 @@ from metasift.errors import InputError
 from metasift.messages.types import Scalar
 
 WORDS: dict[str, Scalar] = {"true": True, "false": False, "nan": math.nan, "inf": math.inf}
+NO_LABEL = ("NULL", r"\N", "#N/A")  # how databases and spreadsheets export an empty cell
 FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 CURRENCIES = "$€£¥ \xa0"
 # A leading zero or plus marks a code or a telephone number, which stays text.
@@ -25,14 +26,14 @@ GROUP_MARKS = {
 }
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-TIME = r"(?:,?[ T]+(?P<hour>\d\d?)(?P<rest>:\d\d(?::[\d.]+)?) ?(?P<half>[AP]M)?(?P<zone>.{0,7}))?"
+TIME = r"(?:,?[ T:]+(?P<hour>\d\d?)(?P<rest>:\d\d(?::[\d.]+)?) ?(?P<half>[AP]M)?(?P<zone>.{0,7}))?"
 DATES = [
     re.compile(day + TIME, re.ASCII | re.I)
     for day in (
         r"(?P<a>\d\d?)(?P<mark>[/.-])(?P<b>\d\d?)(?P=mark)(?P<year>\d{4}|(?<=/)\d\d)",
         r"(?P<year>\d{4})[/.](?P<month>\d\d?)[/.](?P<day>\d\d?)",
-        r"(?P<day>\d\d?)\.?[ -](?P<month>[a-z]{3})[a-z]*[ -](?P<year>\d{4})",
-        r"(?P<month>[a-z]{3})[a-z]* (?P<day>\d\d?), (?P<year>\d{4})",
+        r"(?P<day>\d\d?)\.?[ /-](?P<month>[a-z]{3})[a-z]*[ /-](?P<year>\d{4})",
+        r"(?P<month>[a-z]{3})[a-z]* (?P<day>\d\d?),? (?P<year>\d{4})",
     )
 ]
 

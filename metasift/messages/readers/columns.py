@@ -27,7 +27,8 @@ def matched(names: list[str], wanted: Iterable[str]) -> list[str]:
     keys = list(map(folded, names))
     for name in wanted:
         if name not in names and folded(name) in keys:
-            names[keys.index(folded(name))] = name
+            found = names[keys.index(folded(name))]
+            names = [name if each == found else each for each in names]
     return names
 
 

@@ -14,6 +14,7 @@ from metasift.messages.types import Rejected
 # Everything up to the next bracket that is outside a string.
 TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+[\[\]{}]', re.DOTALL)
 PADDING = b" \t\r\n,"
+WRAPPER_DEPTH = 3
 
 
 class Elements:
@@ -61,7 +62,9 @@ def document_records(source: Source, settings: Settings) -> Iterator[list[Record
         yield batch
         if len(elements.rest) > limit:
             reason = too_large("value", b"", "", limit).reason
-            raise InputError(f"{source.name}:{elements.line}: {reason}, or is never closed")
+            advice = "" if elements.in_array else ". For an object around an array, raise the limit"
+            where = f"{source.name}:{elements.line}"
+            raise InputError(f"{where}: {reason}, or is never closed{advice}")
     if elements.in_array or elements.rest.strip(PADDING):
         origin = f"{source.name}:{elements.line}"
         yield [Record(origin, Rejected("the JSON is cut short", elements.rest, origin))]
@@ -70,8 +73,17 @@ def document_records(source: Source, settings: Settings) -> Iterator[list[Record
 def _unwrapped(value: Any, settings: Settings) -> list[Any]:
     """The records of an export such as {"count": 2, "tickets": [{...}, {...}]}."""
     fields = settings.fields
-    own = {name.partition(".")[0] for name in (fields.id, fields.label, *fields.text)}
-    if not isinstance(value, dict) or own & value.keys():
+    texts = {name.partition(".")[0] for name in fields.text}
+    if not isinstance(value, dict) or {*texts, fields.label.partition(".")[0]} & value.keys():
         return [value]
-    lists = [v for v in value.values() if v and isinstance(v, list) and isinstance(v[0], dict)]
-    return lists[0] if len(lists) == 1 else [value]
+    lists = _lists_of_objects(value, WRAPPER_DEPTH)
+    if with_text := [found for found in lists if texts & found[0].keys()]:
+        return [each for found in with_text for each in found]
+    lists = _lists_of_objects(value, 1)
+    return lists[0] if len(lists) == 1 and fields.id.partition(".")[0] not in value else [value]
+
+
+def _lists_of_objects(value: Any, depth: int) -> list[list[Any]]:
+    if isinstance(value, dict) and depth:
+        return [found for inner in value.values() for found in _lists_of_objects(inner, depth - 1)]
+    return [value] if value and isinstance(value, list) and isinstance(value[0], dict) else []

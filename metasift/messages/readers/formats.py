@@ -21,6 +21,7 @@ SUFFIXES: dict[str, Format] = {
 }
 SHOWN = 2**16
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PACKED = re.compile(rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|PAR1\x15|SQLite format 3\0")
 JSON_DOCUMENT = re.compile(rb'(?:(?:```|//|#).*\s+)?(?:\[\s*[{\]]|\{[ \t\r]*\n\s*")')
 ARRAY_THEN_LINES = re.compile(rb"\[.*\]\r?\n\{")
 JSON_LINE = re.compile(rb'^[ \t]*\{\s*["}]', re.MULTILINE)
@@ -71,5 +72,10 @@ def refuse_binary(source: Source) -> None:
     start = source.head[:64]
     if start.startswith(WORKBOOKS):
         raise InputError(f"{source.name} is a workbook or a zip archive; save it as CSV")
+    if PACKED.match(start):
+        raise InputError(
+            f"{source.name} is a database, or is compressed other than by gzip;"
+            " unpack it, or export it as CSV or JSON"
+        )
     if start.count(b"\0") > max(3, len(start) // 4) and not JSON_LINE.search(source.head):
         raise InputError(f"{source.name} is not UTF-8 text; {ENCODING_HINT}")

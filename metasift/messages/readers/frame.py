@@ -43,6 +43,7 @@ def read_table(path: str | Path, reading: Reading = AS_FOUND) -> pd.DataFrame:
 
 def _from_cells(source: Source, reading: Reading) -> pd.DataFrame:
     sheet = Sheet(source, reading.delimiter, SETTINGS.limits.message_bytes)
+    sheet.refuse_repeats(sheet.names)
     rows = [_usable(row).cells for batch in sheet.batches() for row in batch]
     named = zip(sheet.names, zip(*rows, strict=True), strict=False)
     cells = {name: column for name, column in named if name}

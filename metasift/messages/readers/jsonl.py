@@ -8,9 +8,9 @@ from metasift.config.reading import Reading
 from metasift.config.settings import Settings
 from metasift.errors import InputError
 from metasift.messages.parse import Parser
-from metasift.messages.readers.cells import Column
 from metasift.messages.readers.columns import check_fields, named_fields
 from metasift.messages.readers.lines import Block, numbered
+from metasift.messages.readers.moments import TimeColumn
 from metasift.messages.readers.source import CHUNK, Record, Source
 from metasift.messages.times import parse_time
 
@@ -49,13 +49,13 @@ def needs_dates(source: Source, settings: Settings, reading: Reading) -> bool:
 def with_iso_times(
     batches: Iterable[list[Record]], settings: Settings, reading: Reading
 ) -> Iterator[list[Record]]:
-    column, name = Column(reading), settings.fields.ts
+    column, name = TimeColumn(reading), settings.fields.ts
     for batch in batches:
         timed = [r for r in batch if isinstance(r.value, dict) and type(r.value.get(name)) is str]
         column.study([value[name] for _, value in timed])
         for origin, value in timed:
             try:
-                value[name] = column.time(value[name])
+                value[name] = column.moment(value[name])
             except InputError as error:
                 raise InputError(f"{origin}: {error}") from None
         yield batch

@@ -96,12 +96,12 @@ class Readers:
                 return self._mail.mbox(source)
             case "eml":
                 return self._mail.single(source)
-            case "log":
+            case "jsonl" if needs_dates(source, settings, reading):
+                return with_iso_times(self._by_line(source, format_), settings, reading)
+            case "jsonl" | "log":
                 return self._by_line(source, format_)
             case "json":
                 return with_iso_times(document_records(source, settings), settings, reading)
-            case "jsonl":
-                return with_iso_times(self._by_line(source, format_), settings, reading)
 
     def _by_line(self, source: Source, format_: Format) -> Iterator[list[Record]]:
         for block in blocks(source, self._limit):

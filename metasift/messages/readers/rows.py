@@ -117,9 +117,13 @@ class Sheet:
         self.delimiter = delimiter or (hint[1].decode() if hint else self._likeliest_delimiter())
         self._header = self._find_header(self._sample(self.delimiter))
         self.names = [unicodedata.normalize("NFC", name) for name in self._header.cells]
+
+    def refuse_repeats(self, single: Iterable[str]) -> None:
+        """Raise InputError if the header has one of these names twice."""
+        wanted = set(map(folded, single))
         for name, count in Counter(filter(None, self.names)).items():
-            if count > 1:
-                where = f"{source.name}:{self._header.line}"
+            if count > 1 and folded(name) in wanted:
+                where = f"{self._source.name}:{self._header.line}"
                 raise InputError(f"{where}: the header has {count} columns named {name!r}")
 
     def batches(self) -> Iterator[list[Row | Rejected]]:

@@ -8,11 +8,12 @@ from typing import Any
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
 from metasift.errors import InputError
-from metasift.messages.readers.cells import Column, usual_mark
+from metasift.messages.readers.cells import NO_LABEL, Column, usual_mark
 from metasift.messages.readers.columns import check_fields, matched, missing_column, named_fields
+from metasift.messages.readers.moments import TimeColumn
 from metasift.messages.readers.rows import Row, Sheet
 from metasift.messages.readers.source import Record, Source
-from metasift.messages.types import Rejected
+from metasift.messages.types import Rejected, Scalar
 
 PROSE_WORDS = 4  # on average, in the cells of a column that is surely text
 TOTAL = re.compile(r"(?:grand )?totals?:?", re.I)
@@ -30,8 +31,11 @@ class Table:
         wanted = [*named_fields(fields), *(verbatim or ())]
         self._sheet = Sheet(source, reading.delimiter, settings.limits.message_bytes, wanted)
         self._names = matched(self._sheet.names, wanted)
+        self._repeated = {name for name, count in Counter(self._names).items() if count > 1}
         self._verbatim = set(wanted) - {fields.ts}
-        self._columns = [Column(reading) for _ in self._names]
+        self._times = TimeColumn(reading)
+        self._columns = [self._times if n == fields.ts else Column(reading) for n in self._names]
+        self._sheet.refuse_repeats([fields.id, fields.label, fields.ts, *(verbatim or ())])
         self._mark: str | None = None
         self._spellings: dict[str, str] = {}
         self._has_text = any(name in self._names for name in fields.text)
@@ -63,16 +67,11 @@ class Table:
         record: dict[str, Any] = {}
         try:
             for name, column, cell in zip(self._names, self._columns, row.cells, strict=True):
-                if not cell or not name:
-                    record[name] = None
-                elif name == fields.label:
-                    record[name] = self._spellings.get(cell.casefold(), cell)
-                elif name in self._verbatim:
-                    record[name] = cell
-                elif name == fields.ts:
-                    record[name] = column.value(column.time(cell), self._mark)
+                value = self._value(name, column, cell) if cell and name else None
+                if name in self._repeated:  # as Jira exports a field with several values
+                    record.setdefault(name, []).append(value)
                 else:
-                    record[name] = column.value(cell, self._mark)
+                    record[name] = value
         except InputError as error:
             raise InputError(f"{origin}: in the column {name!r}, {error}") from None
         record.pop("", None)  # a column without a name is a row count, or empty
@@ -84,6 +83,13 @@ class Table:
         if lacks_text and (TOTAL.fullmatch(row.cells[0]) or record.get(fields.id, "") is None):
             return Record(origin, self._sheet.refuse(row, "a row of totals or notes, without text"))
         return Record(origin, record)
+
+    def _value(self, name: str, column: Column, cell: str) -> Scalar | None:
+        if name == self._fields.label:
+            return None if cell in NO_LABEL else self._spellings.get(cell.casefold(), cell)
+        if name in self._verbatim:
+            return cell
+        return column.value(self._times.moment(cell) if column is self._times else cell, self._mark)
 
 
 def _is_prose(cells: Collection[str]) -> bool:
