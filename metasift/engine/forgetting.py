@@ -21,7 +21,8 @@ def forget(sifter: Sifter, ids: Sequence[str]) -> list[str]:
     """Returns the ids of which the store held nothing. The files are scrubbed in any case."""
     store, ids = sifter.store, list(map(whole, ids))
     with sifter.transaction():
-        found = entries.select(store, f"id {IN_LIST}", (json.dumps(ids),))
+        listed = json.dumps([id_.encode().hex().upper() for id_ in ids])  # JSON ends at a NUL
+        found = entries.select(store, f"hex(id) {IN_LIST}", (listed,))
         messages = [entry.message for entry in found]
         seqs = json.dumps([entry.seq for entry in found])
         for table, column in OWNED:

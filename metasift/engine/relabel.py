@@ -15,6 +15,8 @@ COLUMNS = (
     ("waiting_labels", "label"),
     ("decisions", "label"),
 )
+# The further conditions matter for a label that is named like the route `unsure` or `deferred`.
+REROUTE = "UPDATE decisions SET route = ?1 WHERE route = ?2 AND label = ?2 AND candidates IS NULL"
 
 
 def rename(sifter: Sifter, old: str, new: str) -> None:
@@ -32,12 +34,14 @@ def merge(sifter: Sifter, olds: Sequence[str], into: str) -> None:
 
 def _relabel(sifter: Sifter, renamed: dict[str, str]) -> None:
     store = sifter.store
+    for new in renamed.values():
+        if new.casefold() in (UNSURE, DEFERRED):
+            raise InputError(f"{new!r} is the name of a route; choose another")
     with sifter.transaction():
         for old, new in renamed.items():
+            store.execute(REROUTE, (new, old))
             for table, column in COLUMNS:
                 store.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (new, old))
-            if old not in (UNSURE, DEFERRED):
-                store.execute("UPDATE decisions SET route = ? WHERE route = ?", (new, old))
 
         def rename_all(listed: str) -> str:
             names = (renamed.get(name, name) for name in msgspec.json.decode(listed))

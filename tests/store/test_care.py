@@ -3,6 +3,7 @@ import json
 import pytest
 
 from metasift import Sifter
+from metasift.engine.forgetting import forget
 from metasift.storage import outbox, snapshots
 from metasift.storage.store import Store
 from tests.commands import as_lines, decide, metasift
@@ -62,10 +63,25 @@ def test_merged_labels_are_one_class_also_for_late_labels(state):
         ("biling", "x", "the store has 'account'"),
         ("billing", "OUTAGE", "merge"),
         ("billing", " ", "empty"),
+        ("billing", "deferred", "name of a route"),
     ],
 )
 def test_a_doubtful_rename_is_refused(state, old, new, cause):
     assert cause in metasift("labels", "rename", old, new, "--state", state, code=1).stderr
+
+
+def test_a_label_named_like_a_route_can_be_renamed(tmp_path):
+    decide(tmp_path, [REFUND | {"label": "deferred"}, REFUND | {"id": "open"}])
+    metasift("labels", "rename", "deferred", "later", "--state", tmp_path)
+    assert decide(tmp_path, [REFUND | {"id": "open"}])[0]["route"] == "later"
+
+
+def test_a_message_is_forgotten_whatever_its_id_holds(state):
+    ids = ["a\0b", 'é "\\']
+    with Sifter(state) as sifter:
+        sifter.sift([REFUND | {"id": id_} for id_ in ids])
+        assert forget(sifter, ids) == []
+        assert sifter.store.execute("SELECT count(*) FROM decisions").fetchone() == (150,)
 
 
 def everything_kept(state):
