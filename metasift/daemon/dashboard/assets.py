@@ -1,19 +1,12 @@
-"""Serves the files of static/ from memory. They hold no data, so they need no token."""
+"""Serves the dashboard's page from memory. It holds no data, so it needs no token."""
 
 import hashlib
-from pathlib import Path
 
 from starlette.responses import Response
 
-from metasift.daemon.route import Call, RefusalError, Route
+from metasift.daemon.dashboard.sources import STATIC, script, styles
+from metasift.daemon.route import Call, Route
 
-STATIC = Path(__file__).parent / "static"
-TYPES = {
-    ".html": "text/html",
-    ".js": "text/javascript",
-    ".css": "text/css",
-    ".svg": "image/svg+xml",
-}
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -25,33 +18,22 @@ HEADERS = {
 }
 
 
-class Assets:
-    def __init__(self) -> None:
-        self._files = {
-            path.relative_to(STATIC).as_posix(): (path.read_bytes(), TYPES[path.suffix])
-            for path in STATIC.rglob("*")
-            if path.suffix in TYPES
-        }
+def routes() -> list[Route]:
+    return [
+        _file("/", "The dashboard", "text/html", (STATIC / "index.html").read_bytes()),
+        _file("/dashboard.js", "Its script", "text/javascript", script("main.js").encode()),
+        _file("/dashboard.css", "Its styles", "text/css", styles().encode()),
+        _file("/icon.svg", "Its icon", "image/svg+xml", (STATIC / "icon.svg").read_bytes()),
+    ]
 
-    def routes(self) -> list[Route]:
-        return [
-            Route("GET", "/", "public", "The dashboard", self._serve, str, media_type="text/html"),
-            Route(
-                *("GET", "/static/{name:path}", "public", "A script or style of the dashboard"),
-                handler=self._serve,
-                reply=str,
-                media_type="text/javascript",
-                refusals={404: "There is no such file"},
-            ),
-        ]
 
-    async def _serve(self, call: Call) -> Response:
-        found = self._files.get(call.params.get("name", "index.html"))
-        if found is None:
-            raise RefusalError(404, "the dashboard has no such file")
-        content, media_type = found
-        tag = f'"{hashlib.blake2b(content, digest_size=12).hexdigest()}"'
-        headers = HEADERS | {"ETag": tag}
+def _file(path: str, summary: str, media_type: str, content: bytes) -> Route:
+    tag = f'"{hashlib.blake2b(content, digest_size=12).hexdigest()}"'
+    headers = HEADERS | {"ETag": tag}
+
+    async def serve(call: Call) -> Response:
         if call.headers.get(b"if-none-match") == tag.encode():
             return Response(None, 304, headers)
         return Response(content, 200, headers, media_type)
+
+    return Route("GET", path, "public", summary, serve, str, media_type=media_type)

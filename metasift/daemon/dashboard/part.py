@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from metasift.daemon.dashboard import api
-from metasift.daemon.dashboard.assets import Assets
+from metasift.daemon.dashboard import api, assets
 from metasift.daemon.dashboard.recorder import Recorder
 from metasift.daemon.metrics import RequestMetrics
 from metasift.daemon.part import Part
@@ -20,7 +19,7 @@ class DashboardPart(Part):
         self._recorder = Recorder(worker, sources, requests)
 
     def routes(self) -> Sequence[Route]:
-        return [*Assets().routes(), *api.ROUTES]
+        return [*assets.routes(), *api.ROUTES]
 
     def start(self) -> None:
         self._recorder.start()

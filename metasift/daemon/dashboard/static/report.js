@@ -21,7 +21,7 @@ function summary(report) {
 function tiles({ error, baselines, unsure, error_when_sure, macro_f1 }) {
   return h(
     "div.tiles",
-    tile("Error", percent(error), "of the best guesses, cold start included"),
+    tile("Error", percent(error), "cold start included"),
     tile("Majority baseline", percent(baselines.majority), "error of the commonest label"),
     tile("Last-label baseline", percent(baselines.last_label), "error of the latest label"),
     tile("Routed unsure", percent(unsure), `${percent(error_when_sure)} error on the rest`),

@@ -42,23 +42,28 @@ export function efficiencyChart(x, series) {
 const tenthBelow = (share) => Math.max(0, Math.floor(10 * share - 0.2) / 10);
 const isAdopted = (retraining) => retraining.result === "adopted";
 
+/** The pixel of a position on the x axis, or of the nearer edge. */
+function place(plot, at) {
+  const { min, max } = plot.scales.x;
+  return plot.valToPos(Math.min(Math.max(at, min), max), "x", true);
+}
+
 function drawBands(plot, regimes) {
-  const { left, top, width, height } = plot.bbox;
-  const place = (at) => Math.min(Math.max(plot.valToPos(at, "x", true), left), left + width);
+  const { top, height } = plot.bbox;
   plot.ctx.globalAlpha = BAND_OPACITY;
   regimes.forEach(({ at, regime }, i) => {
-    const end = place(regimes[i + 1]?.at ?? plot.scales.x.max);
+    const [start, end] = [place(plot, at), place(plot, regimes[i + 1]?.at ?? Infinity)];
     plot.ctx.fillStyle = colour(regimeColour(regime));
-    plot.ctx.fillRect(place(at), top, end - place(at), height);
+    plot.ctx.fillRect(start, top, end - start, height);
   });
   plot.ctx.globalAlpha = 1;
 }
 
 function drawMarks(plot, retrainings) {
-  const { ctx, bbox, scales } = plot;
+  const { ctx, bbox } = plot;
   const [size, bottom] = [MARK * devicePixelRatio, bbox.top + bbox.height];
   for (const retraining of retrainings) {
-    const x = plot.valToPos(Math.max(retraining.at, scales.x.min), "x", true);
+    const x = place(plot, retraining.at);
     ctx.strokeStyle = ctx.fillStyle = colour(isAdopted(retraining) ? "good" : "faint");
     ctx.lineWidth = devicePixelRatio;
     ctx.setLineDash([size, size]);

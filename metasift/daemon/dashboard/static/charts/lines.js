@@ -15,9 +15,11 @@ export function lineChart({ title, x, y, series, height = 170, behind }) {
   let plot = null;
   let data = [[], ...series.map(() => [])];
 
+  // Away from the pointer, a chart of time shows its latest values.
+  const resting = (values) => (x.time ? y.format(values.at(-1)) : "");
   const options = {
     height,
-    padding: [8, 14, 0, 0],
+    padding: [8, 26, 0, 0],
     cursor: { y: false, drag: { x: false } },
     legend: { markers: { width: 0, fill: (_, i) => i && `var(--${series[i - 1].colour})` } },
     scales: { x: { time: Boolean(x.time), range: x.range }, y: { range: y.range ?? fromZero } },
@@ -33,7 +35,7 @@ export function lineChart({ title, x, y, series, height = 170, behind }) {
         stroke: () => colour(variable),
         fill: () => (area ? `${colour(variable)}22` : null),
         points: { show: false, filter: lonely, fill: () => colour(variable) },
-        value: (plot, value, i, at) => y.format(at === null ? plot.data[i].at(-1) : value),
+        value: (plot, value, i, at) => (at === null ? resting(plot.data[i]) : y.format(value)),
         ...rest,
       })),
     ],

@@ -31,7 +31,7 @@ function calibrationChart({ bins }) {
     title: "The share of right decisions at each confidence",
     x: { name: "Confidence", ...share },
     y: share,
-    series: [{ name: "Right", colour: "accent", points, value: (_, value) => percent(value) }],
+    series: [{ name: "Share right at each confidence", colour: "accent", points }],
     height: 220,
     behind({ ctx, bbox: { left, top, width, height } }) {
       ctx.save();

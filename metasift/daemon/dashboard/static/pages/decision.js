@@ -7,7 +7,7 @@ import { confidence, moment, regimeName } from "../ui/format.js";
 import { attributeList, routeChip, verdict } from "../ui/message.js";
 import { labelPicker, listenForKeys } from "../ui/picker.js";
 import { card, chip, facts, heading } from "../ui/widgets.js";
-import { evidenceCards, precedentsCard, rulesCard } from "./decision/evidence.js";
+import { evidenceCards, networkCard, precedentsCard, rulesCard } from "./decision/evidence.js";
 import { highlighted } from "./decision/highlights.js";
 
 export async function decision(root, { query, signal }) {
@@ -23,12 +23,12 @@ export async function decision(root, { query, signal }) {
       card("Decision", null, summary(why)),
     ),
     h("div.columns.three", evidenceCards(why)),
-    h("div.stack", rulesCard(why), precedentsCard(why)),
+    h("div.stack", rulesCard(why), networkCard(why), precedentsCard(why)),
   );
   listenForKeys(root, signal);
 }
 
-function messageCard({ message, words = [], label }) {
+function messageCard({ message, words, label }) {
   const key = [h("mark.for", "for"), " and ", h("mark.against", "against"), " ", chip(label)];
   return card(
     "Message",
@@ -38,7 +38,7 @@ function messageCard({ message, words = [], label }) {
 }
 
 function summary(why) {
-  const { regime, contexts = [] } = why;
+  const { regime, contexts, match } = why;
   const context = ({ attribute, value }) => chip(`${attribute} = ${value}`);
   const inRegime = { href: address("decisions", { regime: regime.number }) };
   const given = ({ at, label }) => h("div", label ?? "retracted", h("span.note", ` ${moment(at)}`));
@@ -46,6 +46,7 @@ function summary(why) {
     ["Label", why.label !== null && [chip(why.label), verdict(why.label, why.true_label)]],
     ["Confidence", why.label !== null && confidence(why.confidence)],
     ["Route", why.route === null ? "none: an imported precedent" : routeChip(why.route)],
+    ["Overruled by", match && [`a precedent (${match.match}) labelled `, chip(match.label)]],
     ["Released", why.released_at && moment(why.released_at)],
     ["Candidates", why.candidates?.length && why.candidates.map((name) => chip(name))],
     ["Review", why.review && "flagged"],

@@ -7,7 +7,7 @@ import { bars, card, chip, empty, scaledBars, table } from "../../ui/widgets.js"
 const STRONGEST = 7;
 const NEGLIGIBLE = 0.005;
 
-export function evidenceCards({ probabilities = {}, evidence = {}, words = [], attributes = [] }) {
+export function evidenceCards({ probabilities, evidence, words, attributes }) {
   const ranked = Object.entries(probabilities).sort((a, b) => b[1] - a[1]);
   if (!ranked.length) return null;
   const chances = ranked.map(([name, share]) => ({ name, share, text: confidence(share) }));
@@ -32,13 +32,26 @@ function strongest(pairs) {
   return shown.length ? scaledBars(shown, signed) : empty("None had any weight.");
 }
 
-export function rulesCard({ rules = [] }) {
+export function rulesCard({ rules }) {
   const columns = [
     ["Line", (rule) => rule.line, "number"],
     ["Rule", (rule) => h("code", rule.rule), "prose"],
     ["Trust", (rule) => percent(rule.trust), "number"],
   ];
   return rules.length > 0 && card("Rules that fired", null, table(columns, rules));
+}
+
+export function networkCard({ network }) {
+  if (!network?.attributes) return null;
+  const nodes = network.attributes.map((node) => [`${node.name} = ${node.state}`, node.influence]);
+  const context = ({ name, state, probability, inferred }) =>
+    chip(`${name} = ${state}${inferred ? ` (inferred, ${percent(probability)})` : ""}`);
+  return card(
+    "The attributes' network",
+    ["How far each speaks for ", chip(network.label), ", the network's own choice."],
+    strongest(nodes),
+    network.context.length > 0 && h("p.tools", "Its context:", network.context.map(context)),
+  );
 }
 
 export function precedentsCard({ precedents }) {
