@@ -118,12 +118,11 @@ def inference(folder: Path, count: int) -> Table:
     )
 
 
-def shops(count: int = 12, seed: int = 0) -> Metanetwork:
+def shops(count: int = 30) -> Metanetwork:
     """Shops fall into two hidden groups that read `a` and `b` in opposite ways (C links).
 
     `c` matters in three of the six regions only (an R link).
     """
-    random = np.random.default_rng(seed)
     lean = np.array([[0.5, 0.3, 0.15, 0.05], [0.05, 0.15, 0.3, 0.5]])
     both = [lean, lean[::-1]]
     predictive = [
@@ -131,10 +130,10 @@ def shops(count: int = 12, seed: int = 0) -> Metanetwork:
         Node("a", range(4), both, ["group", "y"]),
         Node("b", range(4), both[::-1], ["group", "y"]),
         Node("c", range(4), lean, ["y"]),
-        Node("noise", range(3), random.dirichlet([5] * 3)),
+        Node("noise", range(3), [0.5, 0.3, 0.2]),
     ]
     context = [
-        Node("shop", range(count), np.full(count, 1 / count)),
+        Node("shop", [f"s{n:02}" for n in range(count)], np.full(count, 1 / count)),
         Node("region", range(6), np.full(6, 1 / 6)),
         Node("group", range(2), np.eye(2)[np.arange(count) % 2], ["shop"]),
     ]
@@ -168,7 +167,7 @@ def metanetworks(folder: Path, folds: int) -> Table:
         "Flat networks and metanetworks",
         f"Error in {folds}-fold cross-validation by row. The declared context is the applicant's "
         "status, age, housing and job in `german_credit`, and the situation in `vehicle_coupon`. "
-        "In the synthetic data, twelve shops fall into two groups that read two attributes in "
+        "In the synthetic data, thirty shops fall into two groups that read two attributes in "
         "opposite ways, and a third attribute matters in half the regions.",
         ["Table", "Majority", "Flat", "C", "R", "RC", "RC, context found"],
         rows,

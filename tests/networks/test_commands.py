@@ -74,7 +74,7 @@ def test_a_table_is_queried_by_counting():
 
 
 def test_predict_keeps_the_rows_and_names_what_it_could_not_use():
-    Path("new.csv").write_text("who,smoke,xray\n=cmd(),yes,yes\n007,often,\n")
+    Path("new.csv").write_text("who,Smoke ,XRAY\n=cmd(),yes,yes\n007,often,\n")
     result = net("predict asia.bif new.csv --target lung")
     found = pd.read_csv(io.StringIO(result.stdout), dtype={"who": str})
     assert found["who"].tolist() == ["'=cmd()", "007"]

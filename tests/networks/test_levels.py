@@ -129,7 +129,7 @@ def test_known_context_effects_are_recovered_without_being_declared():
     assert model.control == "RC"
     for selector, _ in model.selections:
         clusters = model.meta_matrix(selector, "shop").argmax(axis=1)
-        assert clusters.tolist() == [0, 1] * 6
+        assert clusters.tolist() == [0, 1] * 15
     (link,) = model.relevance
     assert {link.node, *link.children} == {"y", "c"}
     assert [model.psi(link.node, {"region": r}, *link.children) for r in range(6)] == [1, 0] * 3
@@ -139,7 +139,7 @@ def test_the_metanetwork_beats_a_flat_network_on_such_data():
     frame = shops().sample(1000).drop(columns="group")
     flat = cross_validate(frame, "y", learn_network, 5)
     meta = cross_validate(frame, "y", lambda f: learn_metanetwork(f, "y", ["shop", "region"]), 5)
-    assert meta < flat - 0.01
+    assert meta < flat - 0.02
 
 
 def test_plain_predictors_are_not_called_context():

@@ -51,18 +51,17 @@ def query(model: str, target: str, given: tuple[str, ...], reading: Reading, as_
 def predict(model: str, table: str, target: str, out: str, reading: Reading) -> None:
     """Add the likeliest state of a variable, and its posterior, to each row of a table."""
     from metasift.messages.readers.frame import read_table
+    from metasift.metanet.network.frames import match_columns
     from metasift.networks import load
 
     network, frame = load(model), read_table(table, reading)
     posteriors, codes = network.posteriors(target, frame), network.encode(frame).codes
-    notes = []
-    if unused := [name for name in frame.columns if name not in network.nodes]:
+    notes, used = [], match_columns(list(frame.columns), network.nodes)
+    if unused := [column for column in frame.columns if column not in used.values()]:
         notes.append(f"not in the model, so unused: {', '.join(unused)}")
-    for name, column in zip(network.nodes, codes, strict=True):
-        if name in frame and len(odd := frame[name][frame[name].notna() & (column < 0)]):
-            notes.append(
-                f"{name}: {len(odd):,} unknown values such as '{odd.iloc[0]}' count as gaps"
-            )
+    for name, column in used.items():
+        if len(odd := frame[column][codes[network.position(name)] < 0].dropna()):
+            notes.append(f"{name}: {len(odd):,} unknown values, such as '{odd.iloc[0]}', are gaps")
     truth = codes[network.position(target)]
     if (known := truth >= 0).any():
         wrong = posteriors.to_numpy().argmax(axis=1) != truth

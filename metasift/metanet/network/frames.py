@@ -1,7 +1,7 @@
 """DataFrames to state numbers and back. Only this module of the package needs pandas."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -97,15 +97,23 @@ def _recode(variable: Variable, rows: Codes, values: list[Any]) -> Codes:
     return lookup[rows]
 
 
+def match_columns(columns: Collection[str], names: Collection[str]) -> dict[str, str]:
+    """Each name's column: its own, or else a spare one that differs only in case or spaces."""
+    spare = {column.strip().casefold(): column for column in columns if column not in names}
+    found = {n: n if n in columns else spare.pop(n.strip().casefold(), None) for n in names}
+    return {name: column for name, column in found.items() if column is not None}
+
+
 def encode(frame: pd.DataFrame, variables: Sequence[Variable]) -> Sample:
     """The rows over known variables. Absent columns, gaps and unseen values are MISSING."""
     columns = _columns(frame)
-    if columns and not any(variable.name in columns for variable in variables):
+    found = match_columns(columns, [variable.name for variable in variables])
+    if columns and not found:
         raise unknown("variable", next(iter(columns)), (v.name for v in variables))
     codes = np.full((len(variables), len(frame)), MISSING, np.int32)
     for position, variable in enumerate(variables):
-        if variable.name in columns:
-            codes[position] = _recode(variable, *_distinct(columns[variable.name]))
+        if variable.name in found:
+            codes[position] = _recode(variable, *_distinct(columns[found[variable.name]]))
     return Sample(tuple(variables), codes)
 
 

@@ -43,7 +43,7 @@ def significant_information(freedom: ArrayLike, rows: int, sigmas: float) -> Flo
 
 
 def x_log_x(values: Floats | Ints) -> Floats:
-    products: Floats = values * np.log(np.where(values > 0, values, 1))
+    products: Floats = np.multiply(values, np.log(np.where(values > 0, values, 1)))
     return products
 
 

@@ -114,7 +114,8 @@ class Network:
     def log_tables(self) -> Floats:
         """The logarithms of all tables, end to end."""
         with np.errstate(divide="ignore"):
-            return np.log(np.concatenate([node.table.ravel() for node in self.nodes.values()]))
+            logs: Floats = np.log(np.concatenate([n.table.ravel() for n in self.nodes.values()]))
+        return logs
 
     def plan(self, target: int, sometimes: Sequence[int], always: Sequence[int] = ()) -> Plan:
         sizes = [len(variable.states) for variable in self.variables]
