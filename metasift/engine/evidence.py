@@ -1,76 +1,88 @@
 """Every source of evidence, and how far each is trusted before any label."""
 
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-import numpy as np
-from numpy.typing import NDArray
-
+from metasift.cbr.semantic.source import SemanticSource
 from metasift.cbr.source import PrecedentSource
 from metasift.config.settings import Settings
 from metasift.engine.parts import Stateful
+from metasift.metanet.attributes.source import AttributeSource
 from metasift.metanet.experts.source import Experts
 from metasift.metanet.stream.fusion import Column
 from metasift.metanet.stream.network import Findings
-from metasift.metanet.stream.recent import Recent
+from metasift.metanet.stream.recent import RecentLabels
 from metasift.metanet.stream.source import TokenNetwork
-from metasift.metanet.stream.tuning import T
-from metasift.metanet.tape import DECIDE, Source, Tape
+from metasift.metanet.tape import Tape
 
-EXTRA: list[tuple[type[Source], float, float]] = []  # for experiments: (source, weight, spread)
+# The source, mean and spread of a column's weight, by the first part of its name.
+PRIORS = {
+    "relevance": ("relevance", 0.9, 0.25),
+    "class shares": ("tables", 0.0, 0.22),
+    "novelty": ("tables", 2.0, 0.3),
+    "likelihood": ("tables", 0.0, 0.13),
+    "lift": ("tables", 0.0, 0.15),
+    "last labels": ("recent labels", 0.0, 0.22),
+    "recent labels": ("recent labels", 0.0, 0.22),
+    "recent errors": ("recent labels", 0.0, 0.22),
+}
+# Tables of text are trusted from the start. Those of attributes and contexts must earn it.
+FIRST_WEIGHTS = {
+    "likelihood: word": 0.25,
+    "likelihood: lead": 0.2,
+    "likelihood: pair": 0.2,
+    "likelihood: gram": 0.2,
+    "lift: word": 0.05,
+    "lift: lead": 0.1,
+    "lift: pair": 0.05,
+    "lift: gram": 0.05,
+}
+
+
+def learned(names: Iterable[str]) -> Iterator[Column]:
+    for name in names:
+        source, weight, spread = PRIORS[name.partition(":")[0]]
+        yield Column(name, source, FIRST_WEIGHTS.get(name, weight), spread)
 
 
 class Evidence:
     def __init__(self, settings: Settings) -> None:
         self.network = TokenNetwork(settings.model, settings.limits.classes)
-        self.recent = Recent()
+        self.recent = RecentLabels()
         self.precedents = PrecedentSource(settings.precedents)
         self.experts = Experts(text_fields=settings.fields.text)
-        self.semantic: Any = None
-        self.extra = [make() for make, _, _ in EXTRA]
-        v = float(T["fvar"][0]) ** 0.5
+        self.attributes = AttributeSource(settings.model.context)
+        self.semantic = SemanticSource(settings.semantic) if settings.semantic.enabled else None
         self.columns = [
-            Column("relevance", "relevance", 0.9, 2 * v),
-            *(
-                Column(
-                    name,
-                    "relevance" if name.startswith("rel") else "tables",
-                    0.0,
-                    v if name.startswith("rel") else v / 2,
-                )
-                for name in self.network.columns[1:]
-            ),
-            *(Column(name, "recent labels", 0.0, v) for name in self.recent.columns),
-            *(Column(name, "precedents", 0.3, v) for name in self.precedents.columns),
-            *(Column(name, "rules", 1.0, 0.15, 0.3) for name in self.experts.columns),
-            *(
-                Column(name, "attributes", weight, spread)
-                for source, (_, weight, spread) in zip(self.extra, EXTRA)
-                for name in source.columns
-            ),
+            *learned((*self.network.columns, *self.recent.columns)),
+            *(Column(name, "precedents", 0.5, 0.22) for name in self.precedents.columns),
+            # A wrong rule fades by its own record, so it must not drag the others down.
+            *(Column(name, "rules", 1.0, 0.15, least=0.3) for name in self.experts.columns),
+            *(Column(name, "attributes", 0.15, 0.3) for name in self.attributes.columns),
         ]
-        self.optional: list[Column] = []
+        self.optional = [
+            Column(name, "meaning", 0.3 if place else 0.5, 0.2)
+            for place, name in enumerate(self.semantic.columns if self.semantic else ())
+        ]
 
-    def gather(self, tape: Tape) -> tuple[NDArray[np.float32], Findings]:
-        """Play a tape to every source, and stack their scores as (rows, columns, classes)."""
-        found = self.network.run(tape)
-        doubt = np.zeros(len(tape.keys), np.float32)
-        deciding = tape.ops == DECIDE
-        doubt[tape.rows[deciding]] = 1 - found.guesses.max(axis=1)[deciding]
+    def gather(self, tape: Tape) -> Findings:
+        """Play a tape to every source. The findings' scores hold the columns of them all."""
+        found = self.network.run(tape, len(self.columns) + len(self.optional))
+        self.recent.run(tape, found)
         blocks = [
-            (self.network, found.scores),
-            (self.recent, self.recent.run(tape, found)),
-            (self.precedents, self.precedents.run(tape, found.regimes, doubt)),
-            (self.experts, self.experts.run(tape)),
-            *((source, source.run(tape)) for source in self.extra),
+            (self.precedents.columns, self.precedents.run(tape, found.regimes, found.doubt)),
+            (self.experts.columns, self.experts.run(tape)),
+            (self.attributes.columns, self.attributes.run(tape)),
         ]
-        columns = len(self.columns) + len(self.optional)
-        scores, start = np.zeros((len(tape.keys), columns, len(tape.classes)), np.float32), 0
-        for source, block in blocks:
-            end = start + len(source.columns)
+        if self.semantic:
+            blocks.append(
+                (self.semantic.columns, self.semantic.run(tape, found.regimes, found.doubt))
+            )
+        start = len(self.network.columns) + len(self.recent.columns)
+        for columns, block in blocks:
             if block is not None:
-                scores[:, start:end] = block
-            start = end
-        return scores, found
+                found.scores[:, start : start + len(columns)] = block
+            start += len(columns)
+        return found
 
     def parts(self) -> dict[str, Stateful]:
         return {
@@ -78,4 +90,6 @@ class Evidence:
             "recent": self.recent,
             "precedents": self.precedents,
             "experts": self.experts,
+            "attributes": self.attributes,
+            **({"semantic": self.semantic} if self.semantic else {}),
         }

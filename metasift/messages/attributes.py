@@ -22,7 +22,7 @@ class Attributes(NamedTuple):
 
     starts: NDArray[np.int64]  # row `i` has entries starts[i] to starts[i + 1]
     names: NDArray[np.uint64]  # `hash_texts` of the case-folded name
-    values: NDArray[np.uint64]  # a hash of the value alone
+    values: NDArray[np.uint64]  # a hash of the case-folded value alone
     numbers: NDArray[np.float64]  # the value if it is a number, else NaN
 
 
@@ -67,6 +67,7 @@ def read_attributes(rows: Sequence[dict[str, Value]]) -> Attributes:
     else:
         texts = list(map(spelling, values))
         numbers = np.fromiter(map(magnitude, values), np.float64, len(values))
-    hashes = hash_texts([*map(str.casefold, names), *map(normalize, texts)])
+    hashes = hash_texts(list(map(normalize, map(str.casefold, texts))))
+    codes = np.fromiter(map(name_hash, names), np.uint64, len(names))
     starts = np.fromiter(accumulate(counts, initial=0), np.int64, len(rows) + 1)
-    return Attributes(starts, hashes[: len(names)], hashes[len(names) :], numbers)
+    return Attributes(starts, codes, hashes, numbers)

@@ -13,6 +13,7 @@ from metasift.messages.attributes import Attributes, read_attributes
 from metasift.messages.hashing import GOLDEN, HALF, hash_spans, mix
 from metasift.messages.types import Message
 from metasift.messages.words import (
+    CAPITAL,
     DIGIT,
     FOLDED,
     Words,
@@ -27,7 +28,8 @@ KINDS = ("attribute", "number", "shape", "word", "lead", "pair", "gram")
 
 # How many words of a text give each kind of token, and how many characters of a word give grams.
 MOST_WORDS, MOST_PAIRS, LEAD_WORDS, GRAM_WORDS, GRAM_LETTERS = 600, 200, 6, 48, 16
-MOST_TOKENS = 1 + MOST_WORDS + LEAD_WORDS + MOST_PAIRS + GRAM_WORDS * GRAM_LETTERS
+TITLE_WORDS, SHAPES, LINE_FEED, CARRIAGE_RETURN = 30, 3, ord("\n"), ord("\r")
+MOST_TOKENS = SHAPES + MOST_WORDS + TITLE_WORDS + MOST_PAIRS + GRAM_WORDS * GRAM_LETTERS
 SEEN = 4096  # slots of the set that drops a row's repeated tokens; well above MOST_TOKENS
 
 
@@ -71,14 +73,44 @@ def attribute_tokens(out: Features, at: int, row: int) -> int:
 
 
 @inner
+def shape_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) -> int:
+    """The text's length, and the shares of its words that end in a capital or in a digit."""
+    words, first = out.words, out.words.starts[row]
+    count, capitals, digits = words.starts[row + 1] - first, 0, 0
+    for word in range(first, first + count):
+        trait = traits_of(words.codes[np.uint64(words.ends[np.uint64(word)] - 1)], traits)
+        capitals += trait & CAPITAL > 0
+        digits += trait & DIGIT > 0
+    for shape, size in enumerate(
+        (
+            2 * math.log2(1 + count),
+            6 * math.sqrt(capitals / (count + 1)),
+            6 * math.sqrt(digits / (count + 1)),
+        )
+    ):
+        at = put(out, at, mix(np.uint64(shape), np.uint64(size)), SHAPE, 0)
+    return at
+
+
+@inner
+def lead_words(words: Words, row: int) -> int:
+    """A short first line is a title, and leads as a whole."""
+    first = words.starts[row]
+    for word in range(1, min(words.starts[row + 1] - first, TITLE_WORDS + 1)):
+        gap = np.uint64(words.ends[np.uint64(first + word - 1)])
+        if words.codes[gap] == LINE_FEED or words.codes[gap] == CARRIAGE_RETURN:
+            return word
+    return LEAD_WORDS
+
+
+@inner
 def word_tokens(out: Features, at: int, row: int) -> int:
-    """The text's length, its words, its first words once more, and pairs of neighbours."""
+    """The text's words, its first words once more, and pairs of neighbours."""
     hashes, first = out.words.hashes, out.words.starts[row]
     count = out.words.starts[row + 1] - first
-    at = put(out, at, mix(GOLDEN, np.uint64(2 * math.log2(1 + count))), SHAPE, 0)
     for word in range(min(count, MOST_WORDS)):
         at = put(out, at, hashes[first + word], WORD, word)
-    for word in range(min(count, LEAD_WORDS)):
+    for word in range(min(count, lead_words(out.words, row))):
         at = put(out, at, hashes[first + word], LEAD, word)
     for word in range(1, min(count, MOST_PAIRS)):
         at = put(out, at, mix(hashes[first + word - 1], hashes[first + word]), PAIR, word)
@@ -124,7 +156,7 @@ def drop_repeats(out: Features, begin: int, end: int, seen: NDArray[np.int64]) -
 @lean_kernel
 def tokenize(out: Features, traits: NDArray[np.uint32], seen: NDArray[np.int64]) -> None:
     for row in range(len(out.starts) - 1):
-        begin = attribute_tokens(out, out.starts[row], row)
+        begin = shape_tokens(out, attribute_tokens(out, out.starts[row], row), row, traits)
         end = gram_tokens(out, word_tokens(out, begin, row), row, traits)
         out.starts[row + 1] = drop_repeats(out, begin, end, seen)
 
@@ -133,7 +165,7 @@ def featurize(messages: Sequence[Message]) -> Features:
     words = split_words(list(map(attrgetter("text"), messages)))
     attributes = read_attributes(list(map(attrgetter("attributes"), messages)))
     rows = len(messages)
-    from_text = min(len(words.codes) + 3 * len(words.hashes) + rows, rows * MOST_TOKENS)
+    from_text = min(len(words.codes) + 3 * len(words.hashes) + SHAPES * rows, rows * MOST_TOKENS)
     room = from_text + 3 * len(attributes.names) + 1
     starts, fingerprints = np.zeros(rows + 1, np.int64), np.empty(rows, np.uint64)
     tokens, kinds = np.empty(room, np.uint32), np.empty(room, np.uint8)

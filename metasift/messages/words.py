@@ -58,6 +58,8 @@ def character_traits() -> NDArray[np.uint32]:
         folded = characters[code].casefold()
         if folded in ("ss", "i\u0307") or len(folded) == 1:
             traits[code] += ord(folded[0]) - code + DOUBLED * (folded == "ss")
+    for curly, straight in zip("‘’“”", "''\"\"", strict=True):
+        traits[ord(curly)] = traits[ord(straight)]
     return traits.astype(np.uint32)
 
 

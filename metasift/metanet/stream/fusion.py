@@ -1,7 +1,9 @@
 """Fusion: one calibrated probability from all the evidence, p = softmax(sum_m w_m score_m).
 
 The weights learn from traces, the scores as they were when each decision was made. Scores worked
-out afresh would know the labels that arrived in between, and be trusted too much.
+out afresh would know the labels that arrived in between, and be trusted too much. A share of
+every probability, the hedge, goes evenly to all classes: it is the rate, found by online EM, at
+which the evidence has been of no use at all, as it is when a regime has changed unnoticed.
 """
 
 import math
@@ -14,14 +16,14 @@ from numpy.typing import NDArray
 
 from metasift.jit import inner, lean_kernel
 from metasift.metanet.stream import traces
-from metasift.metanet.stream.arrays import clear, copy, refill, saved
+from metasift.metanet.stream.alternatives import Classes, Scratch, record, weigh
+from metasift.metanet.stream.arrays import copy, refill, saved
 from metasift.metanet.stream.blend import Vector, blend, loosen, newton_step, softmax
-from metasift.metanet.stream.traces import LEADING, SOURCES, UNIT, fixed, trace_size
-from metasift.metanet.stream.tuning import T
+from metasift.metanet.stream.traces import LEADING, SOURCES, UNIT, trace_size
 from metasift.metanet.tape import DECIDE, LEARN, State
 
-RULES = SOURCES.index("rules")
 DRIFT = 1e-4
+HEDGE_LABELS = 500  # that the hedge remembers
 
 
 class Column(NamedTuple):
@@ -38,14 +40,15 @@ class Priors(NamedTuple):
     variances: Vector
     least: Vector
     sources: NDArray[np.int64]
-    layout: int
+    rules: int  # the column
+    layout: int  # a hash of the columns' names
 
 
 class Belief(NamedTuple):
-    posterior: Vector  # the covariance of the weights, then a row with their means
-    former: Vector  # the posterior before the label whose key is `undoable`
+    # The covariance of the weights, a row with their means, and one with the hedge and its labels.
+    posterior: Vector
+    former: Vector  # the same before the label whose key is `undoable`
     undoable: NDArray[np.int64]
-    counts: NDArray[np.int64]  # labels in force, per class
 
 
 class Script(NamedTuple):
@@ -53,9 +56,9 @@ class Script(NamedTuple):
     rows: NDArray[np.int32]
     labels: NDArray[np.int32]
     keys: NDArray[np.int64]
-    regimes: NDArray[np.int32]  # per step
-    names: NDArray[np.int32]  # per class: its hash
-    declared: NDArray[np.bool_]  # per class: whether a rule names it
+    regimes: NDArray[np.int32]  # the last three as in `Findings`; an owner of 0 fits any trace
+    owners: NDArray[np.int32]
+    sureness: NDArray[np.float32]
 
 
 class Fused(NamedTuple):
@@ -65,115 +68,32 @@ class Fused(NamedTuple):
     foresight: NDArray[np.float32]  # per step
 
 
-class Scratch(NamedTuple):
-    chances: Vector
-    gaps: Vector  # (alternatives, columns)
-    vectors: Vector  # (2, columns)
-
-
-@inner
-def weigh(
-    belief: Belief, priors: Priors, script: Script, scores: NDArray[np.float32], out: Vector
-) -> int:
-    """The probability of each class into `out`. Returns how many classes are known."""
-    weights, classes, known, labels, ruled = belief.posterior[-1], scores.shape[1], 0, 0, 0.0
-    clear(out, classes)
-    for column in range(len(weights)):
-        for label in range(classes):
-            out[label] += weights[column] * scores[column, label]
-        if priors.sources[column] == RULES:
-            for label in range(classes):
-                ruled = scores[column, label] if scores[column, label] else ruled
-    for label in range(classes):
-        labels += belief.counts[label]
-        if belief.counts[label] > 0 or script.declared[label]:
-            known += 1
-        else:
-            out[label] = -math.inf
-    if labels == 0 and ruled == 0:
-        return 0
-    softmax(out, classes)
-    # Some doubt always remains, the more so the fewer labels there are.
-    doubt = 1e-4 + (1.0 / (labels + 2) if ruled == 0 else 0.0)
-    if known == 1 and ruled != 0:
-        doubt = max(1e-4, 1.0 - math.exp(ruled) / 2)
-    for label in range(classes):
-        if belief.counts[label] > 0 or script.declared[label]:
-            out[label] = (1.0 - doubt) * out[label] + (doubt / known if known > 1 else 0.0)
-    return known
-
-
-@inner
-def record(
-    weights: Vector,
-    priors: Priors,
-    script: Script,
-    scores: NDArray[np.float32],
-    known: int,
-    work: Scratch,
-    trace: NDArray[np.int16],
-) -> float:
-    """Write the trace of the decision in `work.chances`, using those up. Returns its margin."""
-    chances, gaps, classes = work.chances, work.vectors[0], scores.shape[1]
-    count, columns = min(known, LEADING + 1), len(weights)
-    trace[traces.LAYOUT], trace[traces.COLUMNS], trace[traces.COUNT] = priors.layout, columns, count
-    first, best, margin = 0, 0.0, 0.0
-    for alternative in range(count):
-        label = 0
-        for other in range(classes):
-            label = other if chances[other] > chances[label] else label
-        name, chance = np.int64(script.names[label]), chances[label]
-        if alternative == 0:
-            first, best, margin = label, chance, chance
-        elif alternative < LEADING or known == count:
-            for column in range(columns):
-                gaps[column] = scores[column, label] - scores[column, first]
-        else:
-            name, chance, explained = 0, 0.0, 0.0
-            for other in range(classes):
-                chance += chances[other]
-            for column in range(columns):
-                total = 0.0
-                for other in range(classes):
-                    total += chances[other] * scores[column, other]
-                gaps[column] = total / chance - scores[column, first]
-                explained += weights[column] * gaps[column]
-            trace[traces.OFFSET] = fixed(
-                min(math.log(chance / best) - explained, math.log(known)), UNIT
-            )
-        traces.write_alternative(trace, alternative, name, chance, gaps)
-        if alternative == 1:
-            margin, shares = best - chance, work.vectors[1]
-            clear(shares, len(SOURCES))
-            for column in range(columns):
-                shares[priors.sources[column]] -= weights[column] * gaps[column]
-            for source in range(len(SOURCES)):
-                trace[traces.SHARES + source] = fixed(shares[source], UNIT)
-        chances[label] = 0.0
-    return margin
-
-
 @inner
 def train(
     belief: Belief,
     priors: Priors,
     trace: NDArray[np.int16],
     truth: int,
+    even: float,
     rate: float,
     work: Scratch,
-    t,
 ) -> None:
-    weights, covariance, count = (
-        belief.posterior[-1],
-        belief.posterior[:-1],
-        np.int64(trace[traces.COUNT]),
-    )
+    """Learn from a trace; `even` is the true alternative's share of all classes."""
+    covariance, weights, hedge = belief.posterior[:-2], belief.posterior[-2], belief.posterior[-1]
+    count = np.int64(trace[traces.COUNT])
     traces.read_gaps(trace, work.gaps)
     blend(weights, work.gaps, count, work.chances)
     work.chances[count - 1] += trace[traces.OFFSET] / UNIT
     softmax(work.chances, count)
+    if rate >= 0:
+        share = max(hedge[0], 0.002)  # EM could never leave zero
+        useless = share * even / (share * even + (1 - share) * work.chances[truth])
+        rate *= 1 - useless
+        hedge[1] = min(hedge[1] + 1, HEDGE_LABELS)
+        hedge[0] += 2 * (useless - share) / (hedge[1] + 8)
+        hedge[0] = min(max(hedge[0], 0.0), 0.95)
     newton_step(weights, covariance, work.gaps, work.chances, count, truth, rate, work.vectors)
-    loosen(covariance, priors.variances, t.drift)
+    loosen(covariance, priors.variances, DRIFT)
     for column in range(len(weights)):
         weights[column] = max(weights[column], priors.least[column])
 
@@ -188,38 +108,52 @@ def copy_rows(source: Vector, target: Vector) -> None:
 def play(
     belief: Belief,
     priors: Priors,
+    classes: Classes,
     script: Script,
     scores: NDArray[np.float32],
     work: Scratch,
     out: Fused,
-    tuning,
 ) -> None:
+    weights, count = belief.posterior[-2], scores.shape[2]
     for step in range(len(script.ops)):
         row, label = script.rows[step], script.labels[step]
         trace = out.traces[row]
         if script.ops[step] == DECIDE:
-            known = weigh(belief, priors, script, scores[row], work.chances)
-            if known:
-                copy(work.chances, out.probabilities[row], scores.shape[2])
-                trace[traces.REGIME] = min(script.regimes[step], 32767)
+            competing = weigh(
+                weights, scores[row], priors.rules, belief.posterior[-1, 0], classes, work.chances
+            )
+            if competing:
+                copy(work.chances, out.probabilities[row], count)
+                trace[traces.LAYOUT], trace[traces.REGIME] = (
+                    priors.layout,
+                    script.regimes[step] & 0x7FFF,
+                )
                 out.margins[row] = record(
-                    belief.posterior[-1], priors, script, scores[row], known, work, trace
+                    weights, priors.sources, scores[row], competing, classes, work, trace
                 )
             continue
-        learning, truth = script.ops[step] == LEARN, -1
-        belief.counts[label] = max(0, belief.counts[label] + (1 if learning else -1))
-        if traces.is_sound(trace):
-            truth = traces.alternative_of(trace, np.int64(script.names[label]))
-            out.foresight[step] = traces.chance_at(trace, truth) if truth >= 0 else 0.0
-            if truth >= 0 and traces.name_at(trace, truth) == 0:
-                out.foresight[step] /= max(1, len(script.names) - LEADING)
-        if truth < 0 or trace[traces.LAYOUT] != priors.layout:
+        learning = script.ops[step] == LEARN
+        classes.counts[label] = max(0, classes.counts[label] + (1 if learning else -1))
+        if not traces.is_sound(trace):
+            continue
+        truth, out.foresight[step] = (
+            traces.alternative_of(trace, np.int64(classes.names[label])),
+            0.0,
+        )
+        if truth < 0:
+            continue
+        pooled = max(1, count - LEADING) if traces.name_at(trace, truth) == 0 else 1
+        out.foresight[step] = traces.chance_at(trace, truth) / pooled
+        if trace[traces.LAYOUT] != priors.layout or trace[traces.COUNT] == 1:
             continue
         if not learning and belief.undoable[0] == script.keys[row]:
             copy_rows(belief.former, belief.posterior)
         else:
+            # A decision made under the wrong regime says nothing about the sources.
+            owner = script.owners[step] & 0x7FFF
+            rate = script.sureness[step] * (owner == 0 or owner == trace[traces.REGIME])
             copy_rows(belief.posterior, belief.former)
-            train(belief, priors, trace, truth, 1.0 if learning else -1.0, work, tuning[0])
+            train(belief, priors, trace, truth, pooled / count, rate if learning else -1.0, work)
         belief.undoable[0] = script.keys[row] if learning else -1
 
 
@@ -228,34 +162,36 @@ class Fusion:
 
     def __init__(self, columns: Sequence[Column], optional: Sequence[Column], classes: int) -> None:
         self.columns = [*columns, *optional]
+        self.counts = np.zeros(classes, np.int64)  # labels in force
         names, sources, weights, spreads, least = zip(*self.columns, strict=True)
         layout = zlib.crc32("\n".join(names[: len(columns)]).encode()) & 0x7FFF
-        places = np.array([SOURCES.index(source) for source in sources])
-        self._priors = Priors(np.square(spreads), np.array(least), places, layout)
-        posterior = np.vstack([np.diag(self._priors.variances), weights])
-        self._belief = Belief(
-            posterior, posterior.copy(), np.full(1, -1), np.zeros(classes, np.int64)
+        places, size = np.array(list(map(SOURCES.index, sources))), len(names)
+        self._priors = Priors(
+            np.square(spreads), np.array(least), places, sources.index("rules"), layout
         )
-        size = len(names)
-        self._work = Scratch(
-            np.zeros(max(classes, LEADING + 1)), np.zeros((LEADING + 1, size)), np.zeros((2, size))
-        )
+        posterior = np.vstack([np.diag(self._priors.variances), weights, np.zeros(size)])
+        posterior[-1, 0] = 0.1
+        self._belief = Belief(posterior, posterior.copy(), np.full(1, -1))
+        chances = np.zeros(max(classes, LEADING + 1))
+        self._work = Scratch(chances, np.zeros((LEADING + 1, size)), np.zeros((2, size)))
 
     @property
     def weights(self) -> Vector:
-        return self._belief.posterior[-1]
-
-    @property
-    def counts(self) -> NDArray[np.int64]:
-        return self._belief.counts
+        weights: Vector = self._belief.posterior[-2]
+        return weights
 
     def run(
-        self, script: Script, scores: NDArray[np.float32], earlier: Mapping[int, bytes]
+        self,
+        script: Script,
+        classes: Classes,
+        scores: NDArray[np.float32],
+        earlier: Mapping[int, bytes],
     ) -> tuple[Fused, list[bytes]]:
         """Fuse scores shaped (rows, columns, classes). `earlier` has the traces of some rows."""
-        rows, columns, classes = scores.shape
-        size = trace_size(min(classes, LEADING + 1), columns)
-        width = max(size, max(map(len, earlier.values()), default=0) // 2)
+        rows, columns, count = scores.shape
+        size = trace_size(min(count, LEADING + 1), columns)
+        longest = max(map(len, earlier.values()), default=0) // 2
+        width = max(size, min(longest, trace_size(LEADING + 1, 2 * columns)))
         table = np.zeros((rows, width), np.int16)
         if earlier:
             padded = b"".join(
@@ -264,36 +200,41 @@ class Fusion:
             table[list(earlier)] = np.frombuffer(padded, np.int16).reshape(-1, width)
         foresight = np.full(len(script.ops), np.nan, np.float32)
         out = Fused(
-            np.zeros((rows, classes), np.float32), table, np.zeros(rows, np.float32), foresight
+            np.zeros((rows, count), np.float32), table, np.zeros(rows, np.float32), foresight
         )
-        play(self._belief, self._priors, script, scores, self._work, out, T)
-        written = np.ascontiguousarray(table[:, :size]).view(f"V{2 * size}")
-        return out, written.ravel().tolist()
+        play(self._belief, self._priors, classes, script, scores, self._work, out)
+        return out, np.ascontiguousarray(table[:, :size]).view(f"V{2 * size}").ravel().tolist()
 
-    def refit(
-        self, raw: Sequence[bytes], labels: NDArray[np.int32], names: NDArray[np.int32]
-    ) -> None:
+    def refit(self, raw: Sequence[bytes], labels: NDArray[np.int32], classes: Classes) -> None:
         """Become as unsure of the weights as at the start, and train them on these traces."""
-        self._belief.posterior[:-1] = np.diag(self._priors.variances)
-        count, counts = len(raw), self.counts.copy()
-        rows, ops = np.arange(count, dtype=np.int32), np.full(count, LEARN, np.int8)
-        script = Script(ops, rows, labels, np.full(count, -1), rows, names, np.zeros(0, np.bool_))
-        self.run(script, np.zeros((count, len(self.columns), 0), np.float32), dict(enumerate(raw)))
-        self.counts[:] = counts
+        self._belief.posterior[:-2], self._belief.posterior[-1, 1] = (
+            np.diag(self._priors.variances),
+            0,
+        )
+        count = len(raw)
+        ops, rows, anywhere = (
+            np.full(count, LEARN, np.int8),
+            np.arange(count, dtype=np.int32),
+            np.zeros(count, np.int32),
+        )
+        script = Script(
+            ops, rows, labels, np.full(count, -1), anywhere, anywhere, np.ones(count, np.float32)
+        )
+        scores = np.zeros((count, len(self.columns), len(classes.names)), np.float32)
+        self.run(script, classes._replace(counts=self.counts.copy()), scores, dict(enumerate(raw)))
 
     def state(self) -> State:
-        return saved(self._belief, "belief")
+        return saved(self._belief, "belief") | {"counts": np.trim_zeros(self.counts, "b").copy()}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        stored = state["belief.posterior"]
-        if stored.shape == self._belief.posterior.shape:
+        self.counts[:] = 0
+        self.counts[: len(state["counts"])] = state["counts"]
+        stored, posterior = state["belief.posterior"], self._belief.posterior
+        if stored.shape == posterior.shape:
             refill(self._belief, "belief", state)
-            return
-        shared = min(stored.shape[1], len(self.columns))
-        posterior = self._belief.posterior.copy()
-        posterior[:shared, :shared], posterior[-1, :shared] = (
-            stored[:shared, :shared],
-            stored[-1, :shared],
-        )
-        refill(self._belief, "belief", {**state, "belief.posterior": posterior})
-        self._belief.undoable[0] = -1
+        else:
+            both = min(stored.shape[1], posterior.shape[1])
+            posterior[:both, :both], posterior[-2:, :both] = (
+                stored[:both, :both],
+                stored[-2:, :both],
+            )

@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.jit import inner
-from metasift.metanet.stream.relevance import LESSON, RIVALS
-from metasift.metanet.stream.terms import GROUPS, Terms
+from metasift.metanet.stream.relevance import LESSON, RIVALS, blank_lesson
+from metasift.metanet.stream.terms import GROUPS, Terms, size_terms
 
 EXAMPLES, TERMS = 1 << 13, 1 << 20
 # A label of -1 marks an example that was retracted or forgotten.
-EXAMPLE = np.dtype([("key", "i8"), ("start", "i8"), ("label", "i4"), ("regime", "i4")])
+EXAMPLE = np.dtype(
+    [("key", "i8"), ("start", "i8"), ("label", "i4"), ("regime", "i4"), ("novelty", "f8")]
+)
+FADE = 0.97
 COUNTERS = np.dtype([("oldest", "i8"), ("next", "i8"), ("written", "i8"), ("rehearsed", "i8")])
 
 
@@ -23,20 +26,24 @@ class Memory(NamedTuple):
     bounds: NDArray[np.int16]
     keys: NDArray[np.uint32]
     counters: NDArray[Any]
+    usual: NDArray[np.float64]  # per class: faded sums of its examples' novelty, and of 1
 
 
-def blank_memory() -> Memory:
+def blank_memory(classes: int) -> Memory:
     return Memory(
         np.zeros(EXAMPLES, EXAMPLE),
         np.zeros((EXAMPLES, RIVALS), LESSON),
         np.zeros((EXAMPLES, GROUPS + 1), np.int16),
         np.zeros(TERMS, np.uint32),
         np.zeros(1, COUNTERS),
+        np.zeros((classes, 2)),
     )
 
 
 @inner
-def remember(memory: Memory, terms: Terms, key: int, label: int, regime: int) -> int:
+def remember(
+    memory: Memory, terms: Terms, key: int, label: int, regime: int, novelty: float
+) -> int:
     """Keep an example that has taught nothing yet, and return its place."""
     counters, count = memory.counters[0], terms.bounds[GROUPS]
     while counters["oldest"] < counters["next"] and (
@@ -47,18 +54,15 @@ def remember(memory: Memory, terms: Terms, key: int, label: int, regime: int) ->
         counters["oldest"] += 1
     place, start = counters["next"] % EXAMPLES, counters["written"]
     example = memory.examples[place]
-    example["key"], example["start"], example["label"], example["regime"] = (
-        key,
-        start,
-        label,
-        regime,
-    )
+    example["key"], example["start"], example["novelty"] = key, start, novelty
+    example["label"], example["regime"] = label, regime
+    memory.usual[label, 0] = FADE * memory.usual[label, 0] + novelty
+    memory.usual[label, 1] = FADE * memory.usual[label, 1] + 1
     for group in range(GROUPS + 1):
         memory.bounds[place, group] = terms.bounds[group]
     for term in range(count):
         memory.keys[(start + term) & (TERMS - 1)] = terms.keys[term]
-    for rival in range(RIVALS):
-        memory.lessons[place, rival]["item"] = -1
+    blank_lesson(memory.lessons[place])
     counters["next"] += 1
     counters["written"] += count
     return int(place)
@@ -71,6 +75,7 @@ def recall(memory: Memory, place: int, terms: Terms) -> None:
         terms.bounds[group] = memory.bounds[place, group]
     for term in range(terms.bounds[GROUPS]):
         terms.keys[term] = memory.keys[(start + term) & (TERMS - 1)]
+    size_terms(terms)
 
 
 @inner
@@ -88,6 +93,8 @@ def number_of(memory: Memory, key: int, label: int) -> int:
 def discard(memory: Memory, number: int) -> None:
     """Forget an example. The newest one also gives its place back."""
     counters, example = memory.counters[0], memory.examples[number % EXAMPLES]
-    example["label"] = -1
+    usual, example["label"] = memory.usual[example["label"]], -1
     if number == counters["next"] - 1:
         counters["next"], counters["written"] = number, example["start"]
+        usual[0] = max(0.0, usual[0] - example["novelty"]) / FADE
+        usual[1] = max(0.0, usual[1] - 1) / FADE

@@ -1,79 +1,138 @@
-"""The rare events in the pool of regimes: opening, returning, merging and making room."""
+"""The rare events in the pool of regimes: opening, confirming, returning and merging."""
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metasift.metanet.stream.memory import EXAMPLES
-from metasift.metanet.stream.network import Network, move
-from metasift.metanet.stream.reading import REGIMES
-from metasift.metanet.stream.regimes import HISTORY, UNSEEN
-from metasift.metanet.stream.table import CELLS
+from metasift.metanet.stream.network import Network
+from metasift.metanet.stream.regimes import CONFIRM, HISTORY, MIX_VARIANCE, SWITCH, UNSEEN, verdict
+from metasift.metanet.stream.table import CELLS, Table, cells_of
+from metasift.metanet.stream.tables import REGIMES
+from metasift.metanet.stream.tuning import T
+
+t = T.view(np.recarray)[0]
 
 
-def switch(net: Network, rival: int, classes: int) -> None:
-    """Make a rival the active regime, and hand it the labels that spoke for it."""
-    regimes, t = net.regimes, net.tuning[0]
-    pool, status = regimes.pool, regimes.status[0]
-    former = int(status["active"])
-    places = examples_of(net, former, int(pool[rival]["since"]))
-    if rival == UNSEEN:
-        rival = open_regime(net, former)
-    first_key = int(np.median(net.memory.examples["key"][places[:3]])) if len(places) else 0
-    move(net, places, rival, classes)
-    if not pool[rival]["visits"]:
-        pool[rival]["first_key"] = first_key
-    pool[rival]["visits"] += 1
-    pool["suspicion"] = pool["compared"] = 0
-    status["active"], status["undoable"] = rival, -1
-    status["switches"] += 1
-    regimes.history[status["switches"] % HISTORY] = first_key, pool[rival]["number"]
-    if pool[former]["labels"] < t["f"]:
-        merge(net, former, rival, classes)
+class Pool:
+    """`move(places, regime)` reteaches examples to another regime, and returns the table."""
+
+    def __init__(self, net: Network, move: Callable[[NDArray[np.int64], int], Table]) -> None:
+        self._regimes, self._memory, self._cues = net.regimes, net.memory, net.cues
+        self._pool, self._status = net.regimes.pool, net.regimes.status[0]
+        self._table, self._move = net.table, move
+
+    def attend(self) -> None:
+        """Do what the labels call for."""
+        action, other = verdict(self._regimes)
+        active = int(self._status["active"])
+        self._status["undoable"] = -1
+        if action == CONFIRM:
+            self._confirm(active)
+            return
+        if action == SWITCH:
+            other = self._switch(active, other)
+        elif not self._pool[active]["visits"]:
+            self._dissolve(active, other)
+        else:  # the older number lives on
+            other, newer = sorted((active, other), key=lambda place: self._pool[place]["number"])
+            self._fold(newer, other, 1.0 if newer == active else None)
+        self._pool["suspicion"] = self._pool["deficit"] = self._cues.levels[:] = 0
+        self._status["active"], self._status["weighed"], self._cues.suggested[0] = other, 0, -1
+
+    def _confirm(self, place: int) -> None:
+        self._status["numbered"] += 1
+        self._pool[place]["number"], self._pool[place]["visits"] = self._status["numbered"], 1
+
+    def _switch(self, active: int, rival: int) -> int:
+        """Hand a rival the labels that spoke for it, so that the active regime stays unspoiled."""
+        pool = self._pool
+        places = self._examples(active, int(pool[rival]["since"]))
+        first_key = np.median(self._memory.examples["key"][places[:3]]) if len(places) else 0
+        if rival == UNSEEN:
+            rival = self._open(active)
+        else:
+            pool[rival]["visits"] += 1
+        self._table = self._move(places, rival)
+        self._status["switches"] += 1
+        self._regimes.history[self._status["switches"] % HISTORY] = first_key, rival
+        if not pool[active]["visits"]:  # its trial is cut short: judge it up to the change
+            deficits = np.where(pool["visits"] > 0, pool["deficit"] + pool["suspicion"], np.inf)
+            if deficits.min() > t.proof + t.a:
+                self._confirm(active)
+            else:
+                self._dissolve(active, int(deficits.argmin()))
+        return rival
+
+    def _examples(self, regime: int, since: int = 0) -> NDArray[np.int64]:
+        counters = self._memory.counters[0]
+        places = np.arange(max(since, counters["oldest"]), counters["next"]) % EXAMPLES
+        examples = self._memory.examples[places]
+        own: NDArray[np.int64] = places[(examples["regime"] == regime) & (examples["label"] >= 0)]
+        return own
+
+    def _open(self, parent: int) -> int:
+        """A regime on trial. In a full pool, the smallest joins the one that leans on it most."""
+        regimes, pool = self._regimes, self._pool
+        worth = np.where(pool["number"] > 0, pool["labels"], -1)[:REGIMES]
+        worth[parent] = np.inf
+        place = int(worth.argmin())
+        if pool[place]["number"]:
+            leaning = np.where(np.arange(REGIMES) == place, -np.inf, regimes.mix[:, place])
+            self._fold(place, int(leaning.argmax()), None)
+        self._status["width"] = max(self._status["width"], place + 1)
+        pool[place]["number"] = pool[parent]["number"]
+        regimes.mix[place] = t.mix0 * regimes.mix[parent]
+        regimes.mix[:, place] = regimes.covariance[:, place, :] = regimes.covariance[
+            :, :, place
+        ] = 0
+        regimes.covariance[:, place, place] = t.lend
+        regimes.covariance[place] = t.mixvar * np.eye(REGIMES)
+        regimes.mix[place, place], regimes.covariance[place, place, place] = 1, MIX_VARIANCE
+        return place
+
+    def _dissolve(self, place: int, heir: int) -> None:
+        """A regime that failed its trial gives its labels to the one that explains them."""
+        self._table = self._move(self._examples(place), heir)
+        self._fold(place, heir, None)
+
+    def _fold(self, place: int, heir: int, adopt: float | None) -> None:
+        """Add a regime's counts to another's, and its weights as far as the heir leans on them.
+
+        With `adopt`, the heir also takes over the regime's way of predicting.
+        """
+        regimes = self._regimes
+        if adopt:
+            regimes.mix[heir] = regimes.mix[place]
+        own, lent = regimes.mix[heir, heir], regimes.mix[heir, place]
+        if self._pool[place]["labels"]:
+            scale = max(own, lent, MIX_VARIANCE)
+            fold_cells(self._table, place, heir, own / scale, lent / scale)
+            regimes.mix[heir, heir] = scale
+        else:
+            cells = self._table.cells[: self._table.used[CELLS]]
+            cells["weight"][cells["item"] % REGIMES == place] = 0
+        self._memory.examples["label"][self._examples(place)] = -1
+        regimes.counts[:, heir] += regimes.counts[:, place]
+        self._pool[heir]["labels"] += self._pool[place]["labels"]
+        regimes.history[regimes.history[:, 1] == place, 1] = heir
+        self._pool[place] = regimes.counts[:, place] = regimes.mix[:, place] = 0
+        self._cues.suggestions["key"] = 0
 
 
-def examples_of(net: Network, regime: int, since: int = 0) -> NDArray[np.int64]:
-    counters = net.memory.counters[0]
-    places = np.arange(max(since, counters["oldest"]), counters["next"]) % EXAMPLES
-    examples = net.memory.examples[places]
-    return places[(examples["regime"] == regime) & (examples["label"] >= 0)]
-
-
-def open_regime(net: Network, parent: int) -> int:
-    regimes, t = net.regimes, net.tuning[0]
-    pool, status = regimes.pool, regimes.status[0]
-    worth = np.where(pool["number"] > 0, pool["labels"], -1)[:REGIMES]
-    worth[parent] = np.inf
-    place = int(worth.argmin())
-    if pool[place]["number"]:
-        close(net, place)
-    status["opened"] += 1
-    status["width"] = max(status["width"], place + 1)
-    pool[place]["number"] = status["opened"]
-    regimes.mix[place] = t["mix0"] * regimes.mix[parent]
-    regimes.mix[:, place] = 0
-    regimes.mix[place, place] = 1
-    regimes.covariance[:, place, :] = regimes.covariance[:, :, place] = 0
-    regimes.covariance[:, place, place] = t["g"]
-    regimes.covariance[place] = t["mixvar"] * np.eye(REGIMES)
-    regimes.covariance[place, place, place] = 0.1
-    return place
-
-
-def merge(net: Network, lesser: int, greater: int, classes: int) -> None:
-    pool, history = net.regimes.pool, net.regimes.history
-    history[history[:, 1] == pool[lesser]["number"], 1] = pool[greater]["number"]
-    places = examples_of(net, lesser)
-    net.regimes.mix[:, lesser] = 0
-    move(net, places, greater, classes)
-    close(net, lesser)
-
-
-def close(net: Network, place: int) -> None:
-    """Forget a regime."""
-    cells = net.table.cells[: net.table.used[CELLS]]
-    own = cells["item"] % REGIMES == place
-    for field in "count", "mean", "precision":
-        cells[field][own] = 0
-    net.memory.examples["label"][examples_of(net, place)] = -1
-    net.regimes.pool[place] = 0
-    net.regimes.counts[:, place] = net.regimes.mix[:, place] = 0
+def fold_cells(table: Table, place: int, heir: int, own: float, lent: float) -> None:
+    """The heir's weights become own * its weights + lent * the other's, and their counts add."""
+    at, rows = cells_of(table.slots[table.slots["size"] > 0])
+    cells = table.cells
+    labels, regimes = np.divmod(cells["item"][at], REGIMES)
+    pairs = rows << 32 | labels
+    giving, taking = regimes == place, regimes == heir
+    cells["weight"][at[taking]] *= own
+    cells["weight"][at[giving]] *= lent
+    _, givers, takers = np.intersect1d(pairs[giving], pairs[taking], True, return_indices=True)
+    source, target = at[giving][givers], at[taking][takers]
+    for field in "count", "weight":
+        cells[field][target] += cells[field][source]
+        cells[field][source] = 0
+    cells["item"][np.delete(at[giving], givers)] += heir - place

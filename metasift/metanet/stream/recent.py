@@ -1,127 +1,144 @@
-"""What the latest labels and the latest messages say about the class shares of the moment."""
+"""What the latest labels say about the class shares of the moment, overall and in each context.
 
-import math
+With faded counts n_y of the labels, a class scores ln(1 + n_y / P(y)). With faded sums e_y of the
+errors of relevance (label less probability) over n labels, it scores e_y / sqrt(n + 1).
+"""
+
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from metasift.config.model import CONTEXTS
 from metasift.jit import inner, lean_kernel
 from metasift.metanet.stream.arrays import refill, saved
+from metasift.metanet.stream.deciding import COLUMNS, SHARES
 from metasift.metanet.stream.network import Findings
-from metasift.metanet.stream.terms import CONTEXTS
-from metasift.metanet.stream.tuning import T
+from metasift.metanet.stream.tables import rough_log
 from metasift.metanet.tape import DECIDE, LEARN, State, Tape
 
-PLACES = 1024
-SERIES = ("last labels", "recent labels", "recent errors", "last guesses", "recent guesses")
-LAST, RECENT, ERRORS, LAST_GUESSES, RECENT_GUESSES = range(5)
-DEPTH = len(SERIES)
+PLACES = 1024  # context values at one time; one more place stands for all messages
+SCOPES = ("overall", *(f"context {place + 1}" for place in range(CONTEXTS)))
+SERIES = ("last labels", "recent labels", "recent errors")
+LAST, RECENT, ERRORS = range(3)
+FAST, SLOW = 0.6, 0.95
+FIRST_COLUMN = len(COLUMNS)
 
 
 class Tallies(NamedTuple):
-    owners: NDArray[np.uint32]
-    weights: NDArray[np.float32]  # (places, series)
-    sums: NDArray[np.float32]  # (places, series, classes)
-    overall: NDArray[np.float64]
+    owners: NDArray[np.uint32]  # per place: the token of its value
+    sums: NDArray[np.float32]  # (places, classes, series)
+    counts: NDArray[np.float32]  # per place: its labels, faded at SLOW
+    # The last label: its key, its errors, and the places that it went to, or -1.
+    undoable: NDArray[np.int64]
+    errors: NDArray[np.float32]
+    touched: NDArray[np.int64]
 
 
 def blank_tallies(classes: int) -> Tallies:
-    shape = PLACES + 1, DEPTH
     return Tallies(
         np.zeros(PLACES + 1, np.uint32),
-        np.zeros(shape, np.float32),
-        np.zeros((*shape, classes), np.float32),
-        np.zeros(classes),
+        np.zeros((PLACES + 1, classes, len(SERIES)), np.float32),
+        np.zeros(PLACES + 1, np.float32),
+        np.full(1, -1),
+        np.zeros(classes, np.float32),
+        np.full(len(SCOPES), -1),
     )
 
 
 @inner
-def fade_in(tallies: Tallies, place: int, series: int, keep: float, amounts, classes: int) -> None:
-    tallies.weights[place, series] = keep * tallies.weights[place, series] + 1
+def place_of(tallies: Tallies, values: NDArray[np.uint32], scope: int, claim: bool) -> int:
+    """The place of a scope's value, or -1. To `claim` one takes it from another value."""
+    if scope == 0:
+        return PLACES
+    value = values[scope - 1]
+    place = np.int64(value % PLACES)
+    if value and claim and tallies.owners[place] != value:
+        tallies.owners[place], tallies.counts[place] = value, 0
+        for label in range(tallies.sums.shape[1]):
+            for series in range(len(SERIES)):
+                tallies.sums[place, label, series] = 0
+    return int(place) if value and tallies.owners[place] == value else -1
+
+
+@inner
+def score(tallies: Tallies, place: int, column: int, out: NDArray[np.float32]) -> None:
+    scale = 1 / np.sqrt(tallies.counts[place] + np.float32(1))
+    for label in range(out.shape[1]):
+        rarity = np.exp(-out[SHARES, label])
+        for series in LAST, RECENT:
+            out[column + series, label] = rough_log(1 + tallies.sums[place, label, series] * rarity)
+        out[column + ERRORS, label] = tallies.sums[place, label, ERRORS] * scale
+
+
+@inner
+def tally(tallies: Tallies, place: int, truth: int, classes: int, forward: bool) -> None:
+    """sum = keep * sum + amount, or the inverse of that."""
+    count = tallies.counts[place]
+    tallies.counts[place] = SLOW * count + 1 if forward else max(0.0, (count - 1) / SLOW)
     for label in range(classes):
-        tallies.sums[place, series, label] = (
-            keep * tallies.sums[place, series, label] + amounts[label]
-        )
+        for series in range(len(SERIES)):
+            keep, total = FAST if series == LAST else SLOW, tallies.sums[place, label, series]
+            amount = tallies.errors[label] if series == ERRORS else np.float32(label == truth)
+            total = keep * total + amount if forward else (total - amount) / keep
+            # Tiny floats are slow to compute with.
+            tallies.sums[place, label, series] = total if abs(total) > 1e-6 else 0.0
 
 
 @lean_kernel
-def play(tallies: Tallies, ops, rows, labels, found: Findings, out, amounts, tuning) -> None:
-    classes, t = out.shape[2], tuning[0]
+def play(
+    tallies: Tallies,
+    ops: NDArray[np.int8],
+    rows: NDArray[np.int32],
+    labels: NDArray[np.int32],
+    keys: NDArray[np.int64],
+    found: Findings,
+) -> None:
+    classes = found.scores.shape[2]
     for step in range(len(ops)):
-        guess = found.guesses[step]
-        total = 0.0
-        for label in range(classes):
-            total += tallies.overall[label] + 1
-        for scope in range(CONTEXTS + 1):
-            value = found.values[step, scope - 1] if scope else np.uint32(0)
-            if scope and not value:
-                continue
-            place = np.int64(value % PLACES) if scope else PLACES
-            if tallies.owners[place] != value:
-                if ops[step] != LEARN:
-                    continue
-                tallies.owners[place] = value
-                for series in range(DEPTH):
-                    tallies.weights[place, series] = 0
-                    for label in range(classes):
-                        tallies.sums[place, series, label] = 0
-            if ops[step] == DECIDE:
-                for series in range(DEPTH):
-                    for label in range(classes):
-                        amount = tallies.sums[place, series, label]
-                        if series == ERRORS:
-                            score = amount / math.sqrt(tallies.weights[place, series] + 1)
-                        else:
-                            score = math.log(
-                                1 + amount * total / (t.residual * (tallies.overall[label] + 1))
-                            )
-                        out[rows[step], scope * DEPTH + series, label] = score
-                fade_in(tallies, place, LAST_GUESSES, t.tfast, guess, classes)
-                fade_in(tallies, place, RECENT_GUESSES, t.tslow, guess, classes)
-            elif ops[step] == LEARN:
-                for label in range(classes):
-                    amounts[label] = label == labels[step]
-                fade_in(tallies, place, LAST, t.fast, amounts, classes)
-                fade_in(tallies, place, RECENT, t.slow, amounts, classes)
-                for label in range(classes):
-                    amounts[label] -= guess[label]
-                fade_in(tallies, place, ERRORS, t.slow, amounts, classes)
-        if ops[step] != DECIDE:
-            tallies.overall[labels[step]] += 1 if ops[step] == LEARN else -1
+        truth, key = np.int64(labels[step]), keys[rows[step]]
+        if ops[step] == DECIDE:
+            for scope in range(len(SCOPES)):
+                place = place_of(tallies, found.values[step], scope, False)
+                if place >= 0:
+                    score(
+                        tallies, place, FIRST_COLUMN + scope * len(SERIES), found.scores[rows[step]]
+                    )
+        elif ops[step] == LEARN:
+            tallies.undoable[0] = key
+            for label in range(classes):
+                tallies.errors[label] = (label == truth) - found.expected[step, label]
+            for scope in range(len(SCOPES)):
+                tallies.touched[scope] = place_of(tallies, found.values[step], scope, True)
+                if tallies.touched[scope] >= 0:
+                    tally(tallies, tallies.touched[scope], truth, classes, True)
+        elif tallies.undoable[0] == key:  # an older label is left to fade
+            tallies.undoable[0] = -1
+            for scope in range(len(SCOPES)):
+                if tallies.touched[scope] >= 0:
+                    tally(tallies, tallies.touched[scope], truth, classes, False)
 
 
-class Recent:
-    columns = tuple(
-        f"{series}: {scope}"
-        for scope in ("overall", *(f"context {place + 1}" for place in range(CONTEXTS)))
-        for series in SERIES
-    )
+class RecentLabels:
+    """Writes its columns into the network's findings, right after the network's own."""
+
+    columns = tuple(f"{series}: {scope}" for scope in SCOPES for series in SERIES)
 
     def __init__(self) -> None:
         self._tallies = blank_tallies(2)
 
-    def run(self, tape: Tape, found: Findings) -> NDArray[np.float32]:
-        classes = len(tape.classes)
-        if classes > len(self._tallies.overall):
-            self.restore(self.state(), 2 * classes)
-        out = np.zeros((len(tape.keys), len(self.columns), classes), np.float32)
-        play(
-            self._tallies,
-            tape.ops,
-            tape.rows,
-            tape.labels,
-            found,
-            out,
-            np.empty(classes, np.float32),
-            T,
-        )
-        return out
+    def run(self, tape: Tape, found: Findings) -> None:
+        while len(tape.classes) > len(self._tallies.errors):
+            self._widen(self.state(), 2 * len(self._tallies.errors))
+        play(self._tallies, tape.ops, tape.rows, tape.labels, tape.keys, found)
 
     def state(self) -> State:
         return saved(self._tallies, "tallies")
 
-    def restore(self, state: Mapping[str, NDArray[Any]], classes: int = 0) -> None:
-        self._tallies = blank_tallies(classes or len(state["tallies.overall"]))
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+        self._widen(state, len(state["tallies.errors"]))
+
+    def _widen(self, state: Mapping[str, NDArray[Any]], classes: int) -> None:
+        self._tallies = blank_tallies(classes)
         refill(self._tallies, "tallies", state)

@@ -12,25 +12,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.jit import inner
-from metasift.metanet.stream.blend import Vector, blend, loosen, newton_step, softmax
-from metasift.metanet.stream.reading import REGIMES
+from metasift.metanet.stream.blend import Vector, blend, newton_step, softmax
+from metasift.metanet.stream.tables import REGIMES
+from metasift.metanet.stream.tuning import T
 
 UNSEEN = REGIMES  # the rival that guesses by class shares alone
 HISTORY = 64
+MIX_VARIANCE = 0.1
+FADE = 0.997  # of the comparison of two regimes
+
 REGIME = np.dtype(
     [
-        ("number", "i8"),  # what users see; 0 marks a free place
+        ("number", "i8"),  # 0 marks a free place; a regime on trial goes by its parent's number
         ("labels", "f8"),
-        ("visits", "i8"),
-        ("first_key", "i8"),
+        ("visits", "i8"),  # 0 while on trial
         ("suspicion", "f8"),
         ("since", "i8"),  # the example at which suspicion left zero
-        ("difference", "f8"),  # running mean of the distance from the active regime's predictions
-        ("compared", "f8"),
+        ("deficit", "f8"),  # sum of ln p_active - ln p, since the last switch
     ]
 )
 STATUS = np.dtype(
-    [("active", "i8"), ("width", "i8"), ("opened", "i8"), ("switches", "i8"), ("undoable", "i8")]
+    [
+        ("enabled", "i8"),
+        ("active", "i8"),
+        ("width", "i8"),  # one more than the last place ever used
+        ("numbered", "i8"),
+        ("switches", "i8"),
+        ("weighed", "i8"),  # labels since the last switch
+        ("undoable", "i8"),  # the key of the last of them
+    ]
 )
 
 
@@ -38,46 +48,51 @@ class Regimes(NamedTuple):
     pool: NDArray[Any]  # REGIMES places, then UNSEEN
     mix: Vector
     covariance: Vector  # of each row of `mix`
-    status: NDArray[Any]  # `width` is one more than the last place ever used
-    history: NDArray[np.int64]  # a ring of switches: (from this key on, this number)
-    counts: NDArray[np.float64]  # labels by (class, regime)
-    # As they were before the label whose key is `undoable`:
+    status: NDArray[Any]
+    history: NDArray[np.int64]  # a ring of switches: (from this key on, this place)
+    counts: Vector  # labels by (class, regime)
+    # The pool, and the active regime's covariance and mix, before the `undoable` label.
     former_pool: NDArray[Any]
     former_mix: Vector
+    t: NDArray[Any]
 
 
 def blank_regimes(classes: int) -> Regimes:
     pool, status = np.zeros(REGIMES + 1, REGIME), np.zeros(1, STATUS)
-    pool["number"][0] = pool["visits"][0] = status["width"] = status["opened"] = 1
+    pool["number"][0] = pool["visits"][0] = status["width"] = status["numbered"] = 1
     status["undoable"] = -1
-    history = np.zeros((HISTORY, 2), np.int64)
-    history[0] = 0, 1
-    covariance = np.tile(np.eye(REGIMES) * 0.1, (REGIMES, 1, 1))
-    counts, former_mix = np.zeros((classes, REGIMES)), np.zeros((REGIMES + 1, REGIMES))
     return Regimes(
-        pool, np.eye(REGIMES), covariance, status, history, counts, pool.copy(), former_mix
+        pool,
+        np.eye(REGIMES),
+        np.tile(MIX_VARIANCE * np.eye(REGIMES), (REGIMES, 1, 1)),
+        status,
+        np.zeros((HISTORY, 2), np.int64),
+        np.zeros((classes, REGIMES)),
+        pool.copy(),
+        np.zeros((REGIMES + 1, REGIMES)),
+        T,
     )
 
 
 @inner
 def regime_at(regimes: Regimes, key: int) -> int:
     """The place of the regime that was in force at a key, as far as it is remembered."""
-    status = regimes.status[0]
-    for switch in range(status["switches"], max(-1, status["switches"] - HISTORY), -1):
-        if key >= regimes.history[switch % HISTORY, 0]:
-            for place in range(status["width"]):
-                if regimes.pool[place]["number"] == regimes.history[switch % HISTORY, 1]:
-                    return place
-    return int(status["active"])
+    switch = regimes.status[0]["switches"]
+    oldest = max(0, switch - HISTORY + 1)
+    while switch > oldest and key < regimes.history[switch % HISTORY, 0]:
+        switch -= 1
+    return int(regimes.history[switch % HISTORY, 1])
 
 
 @inner
-def believe(regimes: Regimes, belief: Vector, t) -> None:
+def believe(regimes: Regimes, belief: Vector) -> None:
     """P(regime) is proportional to exp(suspicion - HAZARD), and to 1 for the active one."""
     total, active = 0.0, regimes.status[0]["active"]
     for place in range(REGIMES + 1):
-        regime = regimes.pool[place]
-        odds = math.exp(regime["suspicion"] - t.hazard) if regime["suspicion"] > 0 else 0.0
+        suspicion = regimes.pool[place]["suspicion"]
+        odds = math.exp(suspicion - regimes.t[0].hazard) if suspicion > 0 else 0.0
+        if not regimes.pool[active]["visits"] and regimes.pool[place]["visits"] and regimes.t[0].c:
+            odds = max(odds, math.exp(min(regimes.t[0].c - regimes.pool[place]["deficit"], 20.0)))
         belief[place] = 1.0 if place == active else odds
         total += belief[place]
     for place in range(REGIMES + 1):
@@ -93,7 +108,7 @@ def predict(regimes: Regimes, place: int, scores: Vector, classes: int, out: Vec
 
 @inner
 def hedged(chance: float, classes: int) -> float:
-    """No one label may count for more than a few nats."""
+    """ln p, but so that no one label counts for more than a few nats."""
     return math.log(0.97 * chance + 0.03 / classes)
 
 
@@ -104,38 +119,30 @@ def weigh_label(
     classes: int,
     label: int,
     number: int,
-    key: int,
-    work: Vector,
+    chances: Vector,
     scratch: Vector,
-    t,
 ) -> None:
     """Update every suspicion and the active regime's mix with example `number`."""
-    status, pool, own, rival = regimes.status[0], regimes.pool, work[0], work[1]
+    status, pool, own, rival = regimes.status[0], regimes.pool, chances[0], chances[1]
     active = status["active"]
-    keep_former(regimes, key)
     predict(regimes, active, scores, classes, own)
-    fit = hedged(own[label], classes)
-    for place in range(REGIMES + 1):
+    settled = pool[active]["visits"] > 0 and pool[active]["labels"] >= regimes.t[0].fresh
+    for place in range((REGIMES + settled) * status["enabled"]):
         regime = pool[place]
         if place == UNSEEN:
             share = (regimes.counts[label, active] + 1) / (pool[active]["labels"] + classes)
-            chance = t.c * own[label] + (1 - t.c) * (0.5 * share + 0.5 / classes)
-            if pool[active]["labels"] < t.d:
-                chance = 0.0
+            kept = regimes.t[0].e * max(0.0, 1 - 2 / classes)
+            rival[label] = kept * own[label] + (1 - kept) * (share + 1 / classes) / 2
         elif place != active and regime["number"]:
             predict(regimes, place, scores, classes, rival)
-            chance, distance = rival[label], 0.0
-            for other in range(classes):
-                distance += abs(rival[other] - own[other]) / 2
-            regime["compared"] += 1
-            regime["difference"] += (distance - regime["difference"]) / min(regime["compared"], 200)
         else:
             continue
+        gain = hedged(rival[label], classes) - hedged(own[label], classes)
         if regime["suspicion"] <= 0:
             regime["since"] = number
-        regime["suspicion"] = max(0.0, regime["suspicion"] + hedged(chance, classes) - fit)
-    for place in range(status["width"]):
-        regimes.covariance[active, place, place] += t.e
+        regime["suspicion"] = max(0.0, regime["suspicion"] + gain)
+        regime["deficit"] = FADE * regime["deficit"] - gain
+    status["weighed"] += 1
     newton_step(
         regimes.mix[active], regimes.covariance[active], scores, own, classes, label, 1.0, scratch
     )
@@ -160,22 +167,41 @@ def unweigh_label(regimes: Regimes, key: int) -> None:
     if status["undoable"] != key:
         return
     status["undoable"] = -1
+    status["weighed"] -= 1
     for place in range(REGIMES + 1):
+        labels = regimes.pool[place]["labels"]
         regimes.pool[place] = regimes.former_pool[place]
+        regimes.pool[place]["labels"] = labels
     for place in range(REGIMES):
         regimes.mix[status["active"], place] = regimes.former_mix[REGIMES, place]
         for other in range(REGIMES):
             regimes.covariance[status["active"], place, other] = regimes.former_mix[place, other]
 
 
+CALM, SWITCH, CONFIRM, MERGE = range(4)
+
+
 @inner
-def challenger(regimes: Regimes, t) -> int:
-    """The place whose suspicion has passed its threshold by most, or -1."""
-    found, lead = -1, 0.0
+def verdict(regimes: Regimes) -> tuple[int, int]:
+    """What the labels so far call for, and with which place."""
+    status, pool, t = regimes.status[0], regimes.pool, regimes.t[0]
+    known = 0.0
+    challenger, lead, nearest, least = -1, 0.0, -1, math.inf
     for place in range(REGIMES + 1):
-        excess = regimes.pool[place]["suspicion"] - (
-            t.threshold if place == UNSEEN else t.known_threshold
+        excess = pool[place]["suspicion"] - (
+            max(t["opens"], known + t["d"]) if place == UNSEEN else t["returns"]
         )
+        known = max(known, pool[place]["suspicion"])
         if excess > lead:
-            found, lead = place, excess
-    return found
+            challenger, lead = place, excess
+        if place != status["active"] and pool[place]["number"] and pool[place]["deficit"] < least:
+            nearest, least = place, pool[place]["deficit"]
+    weighed = status["weighed"]
+    if challenger >= 0:
+        return SWITCH, challenger
+    if pool[status["active"]]["visits"]:
+        alike = weighed * (1 - FADE) >= 1 and least * (1 - FADE) < t["alike"]
+        return (MERGE if alike else CALM), nearest
+    if least > t["proof"] + t["rate"] * weighed:
+        return CONFIRM, nearest
+    return (MERGE if weighed >= t["probation"] or least < -t["quit"] else CALM), nearest

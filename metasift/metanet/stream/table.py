@@ -20,7 +20,7 @@ class Table(NamedTuple):
     """An open-addressed directory of rows, over one arena of cells."""
 
     slots: NDArray[Any]
-    cells: NDArray[Any]  # cells[0] takes the writes that a full table has no room for
+    cells: NDArray[Any]  # unused cells are zero, and so are the first two, where no row starts
     used: NDArray[np.int64]  # how many KEYS and CELLS are taken
 
 
@@ -36,7 +36,10 @@ def find(table: Table, key: np.uint32) -> np.uint64:
 
 @inner
 def cell_of(table: Table, key: np.uint32, item: int, widest: int) -> int:
-    """The cell of an item in a key's row, made if need be. A row of `widest` drops its rarest."""
+    """The cell of an item in a key's row, made if need be. 0 if the table is full.
+
+    A row of `widest` cells gives up its rarest.
+    """
     slot, cells = table.slots[find(table, key)], table.cells
     start, size = np.int64(slot["start"]), np.int64(slot["size"])
     for at in range(start, start + size):
@@ -101,6 +104,26 @@ def transfer(rows: NDArray[Any], cells: NDArray[Any], target: Table, compact: bo
     target.used[KEYS] = len(rows)
 
 
+@lean_kernel
+def copy_slots(table: Table, keys: NDArray[np.uint32], out: NDArray[Any]) -> None:
+    for index in range(len(keys)):
+        out[index] = table.slots[find(table, keys[index])]
+
+
+def rows_of(table: Table, keys: NDArray[np.uint32]) -> NDArray[Any]:
+    """The slot of each key; that of an unknown key has size 0."""
+    rows = np.zeros(len(keys), SLOT)
+    copy_slots(table, keys, rows)
+    return rows
+
+
+def cells_of(rows: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The place of every cell of these slots, and which of the slots it belongs to."""
+    sizes = rows["size"].astype(np.int64)
+    owners = np.repeat(np.arange(len(rows)), sizes)
+    return np.arange(len(owners)) + (rows["start"] - (sizes.cumsum() - sizes))[owners], owners
+
+
 class BoundedTable:
     """Owns a `Table` that grows up to `megabytes`, and then forgets its rarest keys.
 
@@ -114,7 +137,7 @@ class BoundedTable:
         self.table = self._empty(FIRST_SLOTS, cell)
 
     def _empty(self, slots: int, cell: np.dtype[Any]) -> Table:
-        return Table(np.zeros(slots, SLOT), np.zeros(self._most_cells, cell), np.array([0, 1]))
+        return Table(np.zeros(slots, SLOT), np.zeros(self._most_cells, cell), np.array([0, 2]))
 
     def make_room(self) -> None:
         """Double the directory or, at the bound, keep only the most counted and newest rows."""

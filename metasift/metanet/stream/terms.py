@@ -1,21 +1,25 @@
 """A message as the network reads it: its tokens, and the same tokens within each context."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metasift.config.model import CONTEXTS
 from metasift.jit import inner
-from metasift.messages.features import ATTRIBUTE, KINDS, LEAD, MOST_TOKENS, SHAPE, Features
+from metasift.messages.features import KINDS, LEAD, MOST_TOKENS, Features
 from metasift.messages.hashing import GOLDEN, HALF
 
 PLAIN = len(KINDS)  # groups of terms: first one for each kind of token, then one for each context
 GROUPS = PLAIN + CONTEXTS
-MOST_FIELDS = 512  # tokens from attributes
+GROUP_NAMES = (*KINDS, *(f"context {place + 1}" for place in range(CONTEXTS)))
+EMPHASIS = np.array([1.5, 1.0, 1.0, 1.0, 0.7, 0.7, 0.6, *[0.35] * CONTEXTS])
+LENGTH = 7.0  # sum x^2 over a message's terms, which is also the prior variance of its log-odds
+
+MOST_PLAIN = MOST_TOKENS + 512  # only hundreds of attributes can crowd out a token
 MOST_CROSSED = 128  # tokens read within a context
-MOST_TERMS = MOST_FIELDS + MOST_TOKENS + CONTEXTS * MOST_CROSSED
+MOST_TERMS = MOST_PLAIN + CONTEXTS * MOST_CROSSED
 
 
 class Terms(NamedTuple):
@@ -29,8 +33,8 @@ def blank_terms() -> Terms:
 
 
 @inner
-def crossed(token: np.uint32, value: np.uint32) -> np.uint32:
-    """The key of a token within a context value."""
+def crossed(token: Any, value: np.uint32) -> Any:
+    """The key of a token, or of each in an array, within a context value."""
     joined = np.uint64(token) << HALF | np.uint64(value)
     return np.uint32(((joined ^ joined >> np.uint64(23)) * GOLDEN) >> HALF)
 
@@ -38,40 +42,35 @@ def crossed(token: np.uint32, value: np.uint32) -> np.uint32:
 @inner
 def read_terms(features: Features, row: int, values: NDArray[np.uint32], terms: Terms) -> None:
     """Fill `terms` from a row, given the token of its value in each context, or 0."""
-    at, end, count = features.starts[row], features.starts[row + 1], 0
-    for kind in range(PLAIN):
-        while at < end and features.kinds[np.uint64(at)] == kind:
-            terms.keys[np.uint64(count)] = features.tokens[np.uint64(at)]
-            count += kind >= SHAPE or count < MOST_FIELDS
-            at += 1
-        terms.bounds[kind + 1] = count
+    first = features.starts[row]
+    count = min(features.starts[row + 1] - first, MOST_PLAIN)
+    for group in range(GROUPS + 1):
+        terms.bounds[group] = 0
+    for term in range(np.uint64(count)):
+        terms.keys[term] = features.tokens[np.uint64(first) + term]
+        terms.bounds[np.uint64(features.kinds[np.uint64(first) + term] + 1)] = term + np.uint64(1)
+    for group in range(PLAIN):
+        terms.bounds[group + 1] = max(terms.bounds[group + 1], terms.bounds[group])
     for context in range(CONTEXTS):
         if values[context]:
-            for term in range(terms.bounds[ATTRIBUTE], min(terms.bounds[LEAD], MOST_CROSSED)):
-                terms.keys[count] = crossed(terms.keys[term], values[context])
+            for plain in range(min(terms.bounds[LEAD], MOST_CROSSED)):
+                terms.keys[np.uint64(count)] = crossed(terms.keys[plain], values[context])
                 count += 1
         terms.bounds[PLAIN + context + 1] = count
+    size_terms(terms)
 
 
 @inner
-def size_terms(terms: Terms, t) -> None:
-    """Give each group its emphasis, scaled so that sum x^2 is the same for every message."""
-    s = terms.sizes
-    s[0], s[1], s[2], s[3], s[4], s[5], s[6] = (
-        t.w_attr,
-        t.w_num,
-        t.w_shape,
-        t.w_word,
-        t.w_lead,
-        t.w_pair,
-        t.w_gram,
-    )
+def size_terms(terms: Terms) -> None:
+    """x is the group's emphasis, scaled so that sum x^2 = LENGTH."""
     total = 0.0
     for group in range(GROUPS):
-        count = terms.bounds[group + 1] - terms.bounds[group]
-        if group >= PLAIN:
-            s[group] = t.w_ctx
-        s[group] /= (1.0 + count / 30.0) ** t.attr_own
-        total += count * s[group] ** 2
+        total += count_of(terms, group) * EMPHASIS[group] ** 2
+    scale = math.sqrt(LENGTH / total)
     for group in range(GROUPS):
-        s[group] *= math.sqrt(t.length / total)
+        terms.sizes[group] = scale * EMPHASIS[group]
+
+
+@inner
+def count_of(terms: Terms, group: int) -> int:
+    return int(terms.bounds[group + 1] - terms.bounds[group])

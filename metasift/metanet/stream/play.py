@@ -1,0 +1,108 @@
+"""The one kernel that drives the network, so that its parts are compiled only once."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasift.jit import inner, lean_kernel
+from metasift.messages.features import LEAD, Features
+from metasift.metanet.stream.contexts import context_values
+from metasift.metanet.stream.cues import followed, listen
+from metasift.metanet.stream.deciding import first_doubt, write_columns, write_novelty
+from metasift.metanet.stream.learning import (
+    learn,
+    refit_context,
+    rehearse,
+    reteach,
+    try_contexts,
+    unlearn,
+    unteach,
+    wipe,
+)
+from metasift.metanet.stream.network import Findings, Network, consult, novelty_of
+from metasift.metanet.stream.regimes import CALM, believe, regime_at, verdict
+from metasift.metanet.stream.table import is_tight
+from metasift.metanet.stream.tables import REGIMES
+from metasift.metanet.stream.terms import PLAIN, read_terms
+from metasift.metanet.tape import DECIDE, LEARN, UNLEARN
+
+# Beside a tape's steps. For the first two, the key is the place of a context. For the last two,
+# the row is the place of an example, and the label that of a regime.
+WIPE, REFIT, MOVE_OUT, MOVE_IN = range(UNLEARN + 1, UNLEARN + 5)
+
+
+@inner
+def decide(net: Network, key: int, row: int, out: Findings) -> int:
+    """Returns the place of the regime assumed. Key 0 is a question that leaves no mark."""
+    work, regimes, belief = net.work, net.regimes, net.work.small[0]
+    if key and regimes.status[0]["numbered"] > 1 and regimes.status[0]["enabled"]:
+        listen(
+            net.cues,
+            regimes,
+            net.table,
+            work.reading.slots,
+            work.terms.bounds[LEAD],
+            key,
+            work.small,
+        )
+    believe(regimes, belief)
+    cued = followed(net.cues)
+    for place in range((REGIMES + 1) * (cued >= 0)):
+        belief[place] = place == cued
+    out.novelty[row] = novelty_of(work)
+    write_columns(regimes, work, belief, out.scores[row])
+    write_novelty(net.memory.usual, out.novelty[row], out.scores[row])
+    out.doubt[row] = first_doubt(out.scores[row], work.chances[0])
+    return cued if cued >= 0 else int(regimes.status[0]["active"])
+
+
+@lean_kernel
+def play(
+    net: Network,
+    features: Features,
+    ops: NDArray[np.int8],
+    rows: NDArray[np.int32],
+    labels: NDArray[np.int32],
+    keys: NDArray[np.int64],
+    start: int,
+    out: Findings,
+) -> int:
+    """Play steps from `start` until the end, or until the table or the regimes need attention.
+
+    Whatever a label cannot take back happens just before the next one is learned.
+    """
+    classes = out.scores.shape[2]
+    for step in range(start, len(ops)):
+        op, row, label = ops[step], np.int64(rows[step]), np.int64(labels[step])
+        if op != DECIDE and is_tight(net.table):
+            return step
+        if op == MOVE_OUT:
+            unteach(net, row)
+        elif op == MOVE_IN:
+            net.memory.examples[row]["regime"] = label
+            reteach(net, row, classes, 1.0)
+        if op >= MOVE_OUT:
+            continue
+        if op == LEARN:
+            if verdict(net.regimes)[0] != CALM:
+                return step
+            rehearse(net, classes)
+        key, place = keys[row], net.regimes.status[0]["active"]
+        context_values(net.contexts, features, row, out.values[step])
+        read_terms(features, row, out.values[step], net.work.terms)
+        consult(net.table, net.regimes, net.work, classes)
+        if op == DECIDE:
+            place = decide(net, key, row, out)
+        elif op == LEARN:
+            if features.attributes.starts[row + 1] > features.attributes.starts[row]:
+                try_contexts(net, features, row, label, regime_at(net.regimes, key), classes)
+            learn(net, key, label, classes, step, out)
+        elif op == UNLEARN:
+            unlearn(net, key, label, classes)
+        elif op == WIPE:
+            wipe(net, PLAIN + key, PLAIN + key + 1, place, math.inf)
+        else:
+            refit_context(net, key, label, classes)
+        out.regimes[step] = net.regimes.pool[place]["number"]
+    return len(ops)

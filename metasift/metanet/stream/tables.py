@@ -1,0 +1,77 @@
+"""The C link: label counts for each term, and the one pass that reads them with the relevances.
+
+With n_wy labels of class y among the n_w that came with term w, and N_y among N in all:
+
+    lift        = sum_w ln(1 + n_wy / (ALPHA P(y)))       from P(y|w), backed off to P(y)
+    likelihood  = sum_w ln((n_wy + BETA n_w / N) / ((N_y + BETA) n_w / N))    P(w|y) over P(w)
+
+The first errs towards large classes and the second towards small ones, so fusion gets both.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasift.jit import inner, prefetch
+from metasift.metanet.stream.table import Table, find
+from metasift.metanet.stream.terms import GROUPS, MOST_TERMS, Terms
+
+ALPHA, BETA = 2.0, 30.0
+REGIMES = 8  # the pool; a cell's item is class * REGIMES + regime
+CELL = np.dtype([("item", "i4"), ("count", "f4"), ("weight", "f4")])
+SUM = np.dtype([(name, "f4") for name in ("weight", "lift", "likelihood", "rarity")])
+
+
+class Reading(NamedTuple):
+    # Per group and item. `likelihood` still lacks ln(BETA / (N_y + BETA)) for each known term.
+    sums: NDArray[np.void]
+    known: NDArray[np.float32]  # per group: terms that a label has come with
+    slots: NDArray[np.uint32]  # per term: its place in the table's directory
+
+
+def blank_reading(classes: int) -> Reading:
+    sums = np.zeros((GROUPS, classes * REGIMES), SUM)
+    return Reading(sums, np.zeros(GROUPS, np.float32), np.zeros(MOST_TERMS, np.uint32))
+
+
+@inner
+def rough_log(value: float | np.float32) -> np.float32:
+    """ln(value) to within 0.06, from the bits of the float; exact at 1."""
+    bits = np.int32(np.float32(value).view(np.int32) - (127 << 23))
+    return np.float32(bits) * np.float32(0.6931472 / 2**23)
+
+
+@inner
+def locate(table: Table, terms: Terms, slots: NDArray[np.uint32]) -> None:
+    """Find every term's slot, asking for all the memory before waiting for any of it."""
+    count, mask = terms.bounds[GROUPS], len(table.slots) - 1
+    for term in range(count):
+        prefetch(table.slots, terms.keys[term] & mask)
+    for term in range(count):
+        at = find(table, terms.keys[term])
+        slots[term] = at
+        prefetch(table.cells, table.slots[at]["start"])
+
+
+@inner
+def read_group(table: Table, terms: Terms, group: int, labels: float, out: Reading) -> None:
+    """Add a group's cells to sums that are zero but for their `rarity`, 1 / (ALPHA P(y))."""
+    one, boost, known = np.float32(1), np.float32((labels + 1) / BETA), 0
+    sums = out.sums[group]
+    for term in range(np.uint64(terms.bounds[group]), np.uint64(terms.bounds[group + 1])):
+        slot = table.slots[out.slots[term]]
+        known += slot["total"] > 0
+        rare = boost / max(slot["total"], one)
+        at, end = np.uint64(slot["start"]), np.uint64(slot["start"] + slot["size"])
+        while True:  # two cells at a time, as spare cells are zero: no branch with two classes
+            for offset in range(2):
+                cell = table.cells[at + np.uint64(offset)]
+                total = sums[np.uint32(cell["item"])]
+                total["weight"] += cell["weight"]
+                total["lift"] += rough_log(one + cell["count"] * total["rarity"])
+                total["likelihood"] += rough_log(one + cell["count"] * rare)
+            at += np.uint64(2)
+            if at >= end:
+                break
+    out.known[group] = known

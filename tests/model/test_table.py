@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from metasift.jit import lean_kernel
+from metasift.metanet.stream.blend import blend, newton_step, softmax
+from metasift.metanet.stream.table import BoundedTable, add, find, is_tight
+
+
+@lean_kernel
+def count_from(table, keys, items, widest, start):
+    for step in range(start, len(keys)):
+        if is_tight(table):
+            return step
+        add(table, keys[step], items[step], 1.0, widest)
+    return len(keys)
+
+
+def count(bounded, keys, items, widest=100):
+    keys, step = np.array(keys, np.uint32) * np.uint32(2654435761), 0
+    while (step := count_from(bounded.table, keys, np.array(items), widest, step)) < len(keys):
+        bounded.make_room()
+
+
+def row(bounded, key):
+    slot = bounded.table.slots[find(bounded.table, np.uint32(key * 2654435761 % 2**32))]
+    cells = bounded.table.cells[slot["start"] :][: slot["size"]]
+    return dict(zip(cells["item"].tolist(), cells["count"].tolist(), strict=True))
+
+
+def test_counts_survive_growth_and_a_snapshot():
+    bounded, copy = BoundedTable(16), BoundedTable(16)
+    count(bounded, [n % 20_000 for n in range(100_000)], [n // 20_000 % 3 for n in range(100_000)])
+    copy.restore(bounded.state())
+    assert row(copy, 0) == row(copy, 19_999) == {0: 2, 1: 2, 2: 1}
+    assert row(copy, 20_000) == {}
+
+
+def test_a_full_table_forgets_its_rarest_and_oldest_keys():
+    bounded = BoundedTable(1)
+    count(bounded, [7] * 5 + list(range(100, 200_000)), [1] * 199_905)
+    assert (row(bounded, 7), row(bounded, 100), row(bounded, 199_999)) == ({1: 5}, {}, {1: 1})
+
+
+def test_a_snapshot_fits_into_a_lower_bound():
+    large, small = BoundedTable(16), BoundedTable(1)
+    count(large, [7] * 5 + list(range(100, 100_000)), [1] * 99_905)
+    small.restore(large.state())
+    assert row(small, 7) == {1: 5}
+
+
+def test_a_full_row_drops_its_rarest_item():
+    bounded = BoundedTable(1)
+    count(bounded, [1] * 4, [10, 10, 11, 12], widest=2)
+    assert row(bounded, 1) == {10: 2, 12: 1}
+
+
+def test_the_blend_finds_the_true_weights():
+    rng, true = np.random.default_rng(0), np.array([1.5, 0.0, -0.5])
+    weights, covariance, chances = np.zeros(3), np.eye(3), np.zeros(4)
+    for _ in range(3000):
+        scores = rng.normal(size=(4, 3))
+        truth = np.argmax(scores @ true + rng.gumbel(size=4))
+        blend(weights, scores, 4, chances)
+        softmax(chances, 4)
+        newton_step(weights, covariance, scores, chances, 4, truth, 1.0, np.zeros((2, 3)))
+    assert weights == pytest.approx(true, abs=0.15)
