@@ -14,7 +14,9 @@ def test_the_compose_daemon_is_pointed_at_a_listener_that_its_broker_advertises(
     environment = services["metasift"]["environment"] | {"METASIFT_HTTP_TOKEN": "x" * 48}
     (server,) = load_settings(environment=environment).kafka.bootstrap_servers
     assert f"://{server}" in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
-    assert all(port.startswith("127.0.0.1:") for each in services.values() for port in each["ports"])
+    assert all(
+        port.startswith("127.0.0.1:") for each in services.values() for port in each["ports"]
+    )
 
 
 def test_the_stateful_set_mounts_the_settings_and_secrets_that_it_names(tmp_path):

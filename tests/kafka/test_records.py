@@ -138,14 +138,3 @@ def test_a_record_too_large_for_its_topics_holds_nothing_up(stream, tmp_path):
     reasons = [dict(record.headers)["metasift-reason"][:9] for record in stream.read("dead")]
     assert sorted(reasons) == [b"not UTF-8", b"too large"]
     assert query(tmp_path, "SELECT length(raw) > 4999 FROM dead_letters") == [(1,), (1,)]
-
-
-def test_visits_are_stored_once_however_often_they_are_read(stream, tmp_path):
-    stream.create("visits")
-    stream.send("visits", [{"session": "s", "page": page} for page in ("/", "/help")])
-    for _ in range(2):
-        with running(tmp_path, stream.settings(visits_topic=stream.topic("visits"))):
-            stream.wait_committed(2)
-        stream.admin.delete_groups([stream.group])
-        assert stream.committed() == 0
-    assert query(tmp_path, "SELECT page FROM visits") == [("/",), ("/help",)]

@@ -36,11 +36,13 @@ def test_sasl_with_a_password_that_is_never_shown(stream, tmp_path, caplog, mech
         assert PASSWORD not in "".join([*shown, caplog.text, repr(d.worker.settings)])
 
 
-def test_a_wrong_password_is_named_as_the_reason_and_leaks_no_thread(stream, tmp_path, caplog):
+def test_a_wrong_password_points_to_the_login_and_leaks_no_thread(stream, tmp_path, caplog):
     before = set(threading.enumerate())
     settings = secured(stream, "SASL_SSL", sasl_username=USER, sasl_password="not-this-one")
     with running(tmp_path, settings, ready=False) as daemon:
-        assert "not-this-one" not in problem(daemon, "Authentication") + caplog.text
+        reason = problem(daemon, "cannot connect over SASL_SSL")
+        assert "login" in reason
+        assert "not-this-one" not in reason + caplog.text
     eventually(lambda: set(threading.enumerate()) <= before)
 
 

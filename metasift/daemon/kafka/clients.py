@@ -56,7 +56,9 @@ class Clients:
             return self._make(KafkaAdminClient, {})
         except KafkaTimeoutError:
             protocol, cause = self._settings.security_protocol, complaints.first or "no answer"
-            raise BrokerError(f"cannot connect over {protocol}: {cause}") from None
+            # The client drops a refusal that arrives together with the end of the connection.
+            advice = "check the protocol, and any login or client certificate"
+            raise BrokerError(f"cannot connect over {protocol} ({advice}): {cause}") from None
 
     def consumer(self, fetch_wait_ms: int = 200, **options: Any) -> Any:
         """A fetch that waits for records holds up later requests on its connection."""

@@ -10,7 +10,7 @@ from metasift.daemon.kafka.parcel import Parcel, post
 from metasift.daemon.kafka.records import Reader, Record
 from metasift.daemon.kafka.share import Shared, precedent_record
 from metasift.daemon.kafka.stamps import Stamp, Standing
-from metasift.engine.intake import only_remarks
+from metasift.engine.identity import only_remarks
 from metasift.engine.sifter import Sifter
 from metasift.messages.types import Event, Feedback, Message, Outcome, Precedent, Rejected
 from metasift.storage import entries, ids

@@ -6,7 +6,7 @@ import msgspec
 
 from metasift.daemon.kafka.parcel import Parcel, post
 from metasift.daemon.kafka.records import Record
-from metasift.messages.types import DEFERRED, UNSURE, Decision
+from metasift.messages.types import DEFERRED, Decision, as_released
 from metasift.storage import entries, ids
 from metasift.storage.store import Store
 
@@ -42,7 +42,7 @@ def post_released(store: Store) -> None:
     parcel = Parcel(released=True)
     for seq, entry in sorted(entries.by_seq(store, kept).items()):
         if decision := entry.decision:
-            decision.route = decision.label or UNSURE
+            decision = as_released(decision)
             parcel.records.append(decode(kept[seq]))
             parcel.decisions.append(decision)
     post(store, parcel)

@@ -43,7 +43,7 @@ class KafkaPart(Part):
 
     def __init__(self, worker: Worker, extra: Mapping[str, Handler] | None = None) -> None:
         self._worker, self._extra = worker, extra or {}
-        self._problem: str | None = "connecting to Kafka"
+        self._problem: str | None = "connecting"
         self._lags: dict[tuple[str, int], int] = {}
         self._counts = Counter(dict.fromkeys(COUNTERS, 0))
         self._stopping = threading.Event()
@@ -109,9 +109,9 @@ class KafkaPart(Part):
         session.leave()
 
     def _note(self, error: Exception) -> None:
-        problem = f"Kafka: {str(error) or type(error).__name__}"
+        problem = str(error) or type(error).__name__
         if problem != self._problem and not self._stopping.is_set():
             expected = isinstance(error, MetasiftError | KafkaError | OSError)
-            log.error("%s; trying again", problem, exc_info=None if expected else error)
+            log.error("Kafka: %s; trying again", problem, exc_info=None if expected else error)
         self._problem = problem
         self._counts["failures"] += 1
