@@ -29,7 +29,7 @@ def load_settings(
     given: dict[str, Any] = {}
     if file := file or environment.get(PREFIX + "CONFIG"):
         given |= _known(_read(Path(file)), names, f" in {file}")
-    given |= _from_environment(environment, names, kinds)
+    given |= _from_environment(environment, names)
     given |= _known(overrides or {}, names, "")
 
     tree: dict[str, Any] = {}
@@ -38,6 +38,8 @@ def load_settings(
             name, value = name.removesuffix(FROM_FILE), _read_secret(name, value)
         if isinstance(value, str) and _is_list(kinds[name]):
             value = [item.strip() for item in value.split(",") if item.strip()]
+        if isinstance(value, str) and isinstance(kinds[name], inspect.DictType):
+            value = _json_table(name, value)
         *sections, key = name.split(".")
         table = tree
         for section in sections:
@@ -92,9 +94,7 @@ def _known(
     return flat
 
 
-def _from_environment(
-    environment: Mapping[str, str], names: list[str], kinds: Mapping[str, inspect.Type]
-) -> dict[str, Any]:
+def _from_environment(environment: Mapping[str, str], names: list[str]) -> dict[str, Any]:
     variables = {PREFIX + name.upper().replace(".", "_"): name for name in names}
     found: dict[str, Any] = {}
     for variable, text in environment.items():
@@ -105,13 +105,15 @@ def _from_environment(
             continue
         if variable not in variables:
             raise _unknown(variable, variables, " in the environment")
-        name = variables[variable]
-        is_table = isinstance(kinds.get(name), inspect.DictType)
-        try:
-            found[name] = msgspec.json.decode(text) if is_table else text
-        except msgspec.DecodeError:
-            raise SettingsError(f"{variable} must hold a JSON object") from None
+        found[variables[variable]] = text
     return found
+
+
+def _json_table(name: str, text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        raise SettingsError(f"{name} must be given as a JSON object") from None
 
 
 def _unknown(name: str, names: Iterable[str], where: str) -> SettingsError:

@@ -13,6 +13,7 @@ from metasift.config.settings import Settings
 from metasift.engine import trial
 from metasift.engine.classifier import Classifier
 from metasift.engine.trial import Attempt, Trial
+from metasift.errors import StoreError
 from metasift.storage import snapshots
 from metasift.storage.store import Store
 
@@ -60,7 +61,10 @@ def main() -> None:
     os.nice(10)
     folder, settings, spec = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Request)
     with Store.reader(folder) as store:
-        attempts, winner = trial.run(store, settings, spec)
+        try:
+            attempts, winner = trial.run(store, settings, spec)
+        except StoreError as error:
+            sys.exit(f"the retraining stopped: {error}")
     packed = snapshots.pack(winner.state()) if winner else b""
     sys.stdout.buffer.write(msgspec.msgpack.encode((attempts, packed)))
 

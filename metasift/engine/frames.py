@@ -16,6 +16,15 @@ def is_frame(value: object) -> TypeGuard["pd.DataFrame"]:
     return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
 
+def is_one(value: object) -> bool:
+    """Whether this stands for one record: a dict or a row of a frame, or text given by mistake."""
+    return not is_frame(value) and (hasattr(value, "keys") or isinstance(value, str | bytes))
+
+
+def to_record(value: Any) -> Any:
+    return dict(value) if hasattr(value, "keys") else value
+
+
 def to_records(frame: "pd.DataFrame") -> list[dict[Any, Any]]:
     return frame.to_dict("records")
 

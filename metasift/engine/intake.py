@@ -1,13 +1,15 @@
 """Sorts one batch of events into new messages, repeats and label changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from zlib import crc32
 
 import msgspec
 
+from metasift.engine.identity import ConflictError, is_same, only_remarks, speaks_of
 from metasift.engine.pipeline import Pipeline
 from metasift.engine.segment import CHECKPOINT, Segment
+from metasift.engine.teaching import LEAST_RUN
 from metasift.errors import InputError
 from metasift.messages.parse import as_record
 from metasift.messages.types import Event, Feedback, Message, Outcome, Precedent, Receipt, Rejected
@@ -25,17 +27,21 @@ class Intake:
         self._now, self._origin = now, origin
         names = [(e.message.id if type(e) is Precedent else e.id) or "" for e in events]  # type: ignore[union-attr]
         self._known, self._waiting = journal.look_up(names)
-        self._seq = pipeline.position
+        self._seq, self._taught = pipeline.position, pipeline.taught
         self._segment = Segment()
         self._results: list[Entry | Receipt | Rejected] = []
         self.imported: list[Entry] = []  # stored with the current segment, but not decided
         self.rejected: list[Rejected] = []
         self.unheld: list[Feedback] = []  # feedback on messages that this store does not hold
 
-    def segments(self) -> Iterator[Segment]:
+    def segments(self, teaching_ended: Callable[[], None]) -> Iterator[Segment]:
         """Each segment must be played before the next is asked for."""
         room = CHECKPOINT - self._pipeline.changes % CHECKPOINT
         for event in self._events:
+            if self._taught >= LEAST_RUN and self._is_new_and_unlabelled(event):
+                yield from self._rest()
+                teaching_ended()
+                room = CHECKPOINT - self._pipeline.changes % CHECKPOINT
             try:
                 if type(event) is Message:
                     self._results.append(self._message(event))
@@ -54,30 +60,44 @@ class Intake:
                 yield segment
                 self.imported = []
                 room = CHECKPOINT - self._pipeline.changes % CHECKPOINT
+        yield from self._rest()
+
+    def _rest(self) -> Iterator[Segment]:
         if self._segment.entries or self._segment.changes:
             yield self._segment
+            self._segment, self.imported = Segment(), []
+
+    def _is_new_and_unlabelled(self, event: Event) -> bool:
+        return type(event) is Message and event.label is None and event.id not in self._known
 
     def outcomes(self) -> list[Outcome]:
         return [r.decision if type(r) is Entry else r for r in self._results]  # type: ignore[misc]
 
     def _message(self, message: Message) -> Entry | Receipt:
         earlier = self._known.get(message.id)
-        if earlier is None and message.label is None and not self._waiting:
-            return self._admit(message, self._segment.entries)
+        if earlier is None and message.label is None:
+            self._taught = 0
+            entry = self._admit(message, self._segment.entries)
+            if self._waiting:
+                self._change(entry, self._claim_waiting(message.id, None))
+            return entry
         label = self._spelling(message.label)
         if earlier is None:
             entry = self._admit(message, self._segment.entries)
-            self._change(entry, self._claim_waiting(message.id, label))
+            self._change(entry, self._claim_waiting(message.id, label), taught=True)
             return entry
-        if label is not None and only_remarks(message, earlier.message):
+        entry, same = earlier, is_same(message, earlier.message)
+        if not same and label is not None and speaks_of(message, earlier.message):
             return self._change(earlier, label)
-        _require_same(message, earlier.message)
-        entry = earlier
-        if earlier.imported:
-            # Known from elsewhere, so it still needs a decision. Its label moves to the new entry.
-            standing = earlier.label
-            self._change(earlier, None)
+        # Feedback with remarks that came before its message was taken for an example.
+        mistaken = earlier.label is not None and only_remarks(earlier.message, message)
+        if not same and not mistaken:
+            raise ConflictError(message.id)
+        if earlier.imported or not same:
+            # It still needs a decision of its own. Then the label moves to the new entry.
+            self._taught, standing = 0, earlier.label
             entry = self._admit(message, self._segment.entries)
+            self._change(earlier, None)
             self._change(entry, standing)
         if label is not None:
             self._change(entry, label)
@@ -102,13 +122,15 @@ class Intake:
         message = precedent.message
         label = self._spelling(message.label)
         if entry := self._known.get(message.id):
-            _require_same(message, entry.message)
+            if not is_same(message, entry.message):
+                raise ConflictError(message.id)
         elif label is None:
             return self._wait(message.id, None)
         else:
             self._claim_waiting(message.id, label)
             entry = self._admit(message, self.imported)
             entry.trace, entry.imported = precedent.trace, True
+            return self._change(entry, label, taught=not precedent.trace)
         return self._change(entry, label)
 
     def _admit(self, message: Message, entries: list[Entry]) -> Entry:
@@ -121,12 +143,14 @@ class Intake:
         entries.append(entry)
         return entry
 
-    def _change(self, entry: Entry, label: str | None) -> Receipt:
+    def _change(self, entry: Entry, label: str | None, taught: bool = False) -> Receipt:
         previous, entry.label = entry.label, label
         if label == previous:
             return Receipt(entry.message.id, label, "unchanged")
         self._seq += 1
-        self._segment.changes.append(Change(self._seq, entry, self._now, label, previous))
+        self._taught += taught
+        change = Change(self._seq, entry, self._now, label, previous, taught=taught)
+        self._segment.changes.append(change)
         if label is None:
             return Receipt(entry.message.id, None, "retracted")
         return Receipt(entry.message.id, label, "learned" if previous is None else "corrected")
@@ -154,7 +178,10 @@ class Intake:
         if known := self._spellings.get(label.casefold()):
             return known
         if len(self._spellings) >= (limit := self._pipeline.settings.limits.classes):
-            raise InputError(f"{label!r} would be one class more than {limit} (limits.classes)")
+            raise InputError(
+                f"{label!r} would be one class more than {limit} (limits.classes);"
+                " `metasift rebuild` frees those that no longer have a label"
+            )
         if register:
             self._spellings[label.casefold()] = label
         return label
@@ -168,19 +195,3 @@ class Intake:
     def _reject(self, record: Rejected) -> Rejected:
         self.rejected.append(record)
         return record
-
-
-class ConflictError(InputError):
-    """A known id came with different content."""
-
-
-def _require_same(message: Message, stored: Message) -> None:
-    if message.text != stored.text or message.attributes != stored.attributes:
-        raise ConflictError(f"the id {message.id!r} already names a different message")
-
-
-def only_remarks(message: Message, stored: Message) -> bool:
-    """Whether this is feedback with extra fields, such as who gave it, rather than a message."""
-    if message.text or not message.attributes:
-        return False
-    return bool(stored.text) or message.attributes.keys().isdisjoint(stored.attributes)

@@ -6,6 +6,7 @@ import time
 from metasift.config.settings import Settings
 from metasift.engine import replay
 from metasift.engine.pipeline import Pipeline
+from metasift.engine.regulator import Policy
 from metasift.errors import StoreError
 from metasift.metanet.experts.statements import Statement
 from metasift.storage import snapshots
@@ -83,6 +84,7 @@ class Keeper:
         except snapshots.DamagedSnapshotError as error:
             log.warning("%s; building the model again from the journal", error)
             pipeline.set_rules(self._rules)
+            pipeline.follow(Policy.of(self._settings, self._live))
         started, self.saved = time.thread_time(), pipeline.position
         for segment in replay.everything(self._store, pipeline.position, pipeline.changes):
             pipeline.play(segment)

@@ -1,7 +1,7 @@
 """Judges decisions as they were made, by the labels that came later."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 from zlib import crc32
 
@@ -35,8 +35,8 @@ JUDGED = np.dtype(
 
 
 class Monitor:
-    def __init__(self, wanted: Iterable[str]) -> None:
-        self._wanted = {label.casefold() for label in wanted}
+    def __init__(self) -> None:
+        self.wanted: set[str] = set()  # in folded case; none means all
         self._settled: Judged = np.zeros(0, JUDGED)
         self._fresh: list[tuple[Any, ...]] = []  # since the last checkpoint
         self.contexts: dict[int, Context] = {}
@@ -65,7 +65,7 @@ class Monitor:
             wrong = decision.label != label
             self.judged += 1
             self.errors += wrong
-            wanted = not self._wanted or label.casefold() in self._wanted
+            wanted = not self.wanted or label.casefold() in self.wanted
             delivered = not wrong and decision.route not in (UNSURE, DEFERRED)
             listed = -1 if decision.candidates is None else label in decision.candidates
             codes = [*map(self._code, contexts_of(entry.message)[:CONTEXTS]), 0, 0]

@@ -7,13 +7,13 @@ from metasift.engine.classifier import Classifier
 from metasift.engine.drops import DropDetector
 from metasift.engine.monitor import Monitor
 from metasift.engine.parts import Stateful, from_json, gather, scatter, to_json
-from metasift.engine.regulator import Regulator
+from metasift.engine.regulator import Policy, Regulator
 from metasift.engine.segment import CHECKPOINT, Segment
 from metasift.metanet.experts.statements import Statement
 from metasift.metanet.tape import State
 
 SEMANTIC = "classifier/semantic/"
-Totals = tuple[int, int, int, dict[str, int], list[Statement]]
+Totals = tuple[int, int, int, int, dict[str, int], list[Statement], Policy]
 
 
 class Pipeline:
@@ -23,20 +23,21 @@ class Pipeline:
         self.settings = settings
         self._live = live
         self._use(Classifier(settings))
-        self.regulator = Regulator(settings, live)
+        self.regulator = Regulator(Policy.of(Settings(), live))
         self.forget_judgements()
         self.statements: list[Statement] = []
         self.position = 0  # the last `seq` played
         self.changes = 0  # label changes played
+        self.taught = 0  # labelled examples since the last unlabelled message
         self.regime = 1
-        # A command run without --capacity or --semantic passes their state on as it found it.
+        # A command run without --semantic passes the sentence vectors on as it found them.
         self._unused: State = {}
 
     def adopt(self, classifier: Classifier) -> None:
         """Go on with another classifier, which has learned every label so far."""
         classifier.set_rules(self.statements)
         classifier.experts.take_history(self.classifier.experts)
-        self._unused = {k: v for k, v in self._unused.items() if not k.startswith(SEMANTIC)}
+        self._unused = {}
         self._use(classifier)
 
     def _use(self, classifier: Classifier) -> None:
@@ -45,8 +46,12 @@ class Pipeline:
             classifier.semantic.live = self._live
 
     def forget_judgements(self) -> None:
-        self.monitor = Monitor(self.settings.wanted or self.regulator.gates)
-        self.drops = DropDetector()
+        self.monitor, self.drops = Monitor(), DropDetector()
+        self.follow(self.regulator.policy)
+
+    def follow(self, policy: Policy) -> None:
+        self.regulator.follow(policy)
+        self.monitor.wanted = {name.casefold() for name in policy.wanted or self.regulator.gates}
 
     def set_rules(self, statements: list[Statement]) -> None:
         self.statements = statements
@@ -56,6 +61,7 @@ class Pipeline:
         """Decide and learn. Returns whether the segment ended at a checkpoint."""
         verdicts = segment.classify(self.classifier)
         self.regime = int(verdicts.regimes[-1])
+        self.taught = segment.taught_at_end(self.taught)
         if segment.entries:
             self.regulator.decide(segment.entries, verdicts)
             self.position = segment.entries[-1].seq
@@ -74,19 +80,19 @@ class Pipeline:
 
     def state(self) -> State:
         regulator = self.regulator
-        totals = self.position, self.changes, self.regime, regulator.routes, self.statements
-        own = {"flags": regulator.flags, "totals": to_json(totals)}
-        return self._unused | gather(self._parts()) | own
+        counts = self.position, self.changes, self.taught, self.regime, regulator.routes
+        totals = to_json((*counts, self.statements, regulator.policy))
+        return self._unused | gather(self._parts()) | {"flags": regulator.flags, "totals": totals}
 
     def restore(self, state: State) -> None:
-        scatter(state, self._parts())
-        used = tuple(f"{name}/" for name in self._parts() if name != "classifier")
-        used += (SEMANTIC,) if self.classifier.semantic else ()
-        optional = {k: v for k, v in state.items() if k.startswith(("gate ", SEMANTIC))}
-        self._unused = {k: v for k, v in optional.items() if not k.startswith(used)}
         totals = from_json(state["totals"], Totals)
-        self.position, self.changes, self.regime, routes, self.statements = totals
+        self.position, self.changes, self.taught, self.regime, routes = totals[:5]
         self.regulator.routes, self.regulator.flags = Counter(routes), state["flags"]
+        self.statements, policy = totals[5:]
+        self.follow(policy)
+        scatter(state, self._parts())
+        if not self.classifier.semantic:
+            self._unused = {k: v for k, v in state.items() if k.startswith(SEMANTIC)}
 
     def _parts(self) -> dict[str, Stateful]:
         gates = {f"gate {route.encode().hex()}": g for route, g in self.regulator.gates.items()}

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Self
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,15 +19,42 @@ from metasift.metanet.experts.candidates import CandidateLists
 from metasift.storage.entries import Entry
 
 
+class Policy(msgspec.Struct, frozen=True):
+    """The settings that shape decisions. A snapshot holds them, so a replay decides the same."""
+
+    min_confidence: float
+    coverage: float
+    review_budget: float
+    capacity: tuple[str, ...]
+    costs: dict[str, dict[str, float]]
+    wanted: tuple[str, ...]
+    by_clock: bool
+
+    @classmethod
+    def of(cls, s: Settings, live: bool) -> Self:
+        by_clock = live and bool(s.capacity)
+        return cls(
+            s.min_confidence, s.coverage, s.review_budget, s.capacity, s.costs, s.wanted, by_clock
+        )
+
+
 class Regulator:
-    def __init__(self, settings: Settings, by_clock: bool) -> None:
-        self._settings, self._by_clock = settings, by_clock
-        limits = map(parse_limit, settings.capacity)
-        self.gates = {limit.route.casefold(): Gate(limit) for limit in limits}
-        self.reviewer = Reviewer(settings.review_budget)
-        self.candidates = CandidateLists(settings.coverage)
+    def __init__(self, policy: Policy) -> None:
+        self.gates: dict[str, Gate] = {}
+        self.reviewer = Reviewer(policy.review_budget)
+        self.candidates = CandidateLists(policy.coverage)
         self.routes: Counter[str] = Counter()
         self.flags = np.zeros(3, np.int64)  # decisions by their review flag
+        self.follow(policy)
+
+    def follow(self, policy: Policy) -> None:
+        """A limit that changes remembers what has passed."""
+        self.policy = policy
+        limits = {limit.route.casefold(): limit for limit in map(parse_limit, policy.capacity)}
+        self.gates = {route: self.gates.get(route) or Gate(limits[route]) for route in limits}
+        for route, gate in self.gates.items():
+            gate.limit = limits[route]
+        self.reviewer.budget, self.candidates.coverage = policy.review_budget, policy.coverage
         self._costs = np.zeros((0, 0))
         self._costed: Sequence[str] = []
 
@@ -33,7 +62,7 @@ class Regulator:
         """Give each entry its decision."""
         probabilities = verdicts.probabilities[: len(entries)]
         chosen, confidences, unsure = _choose(
-            probabilities, self._cost_table(verdicts.classes), self._settings.min_confidence
+            probabilities, self._cost_table(verdicts.classes), self.policy.min_confidence
         )
         flags = self.reviewer.flag(verdicts.gains[: len(entries)])
         self.flags += np.bincount(flags, minlength=3)
@@ -58,17 +87,19 @@ class Regulator:
 
     def _limit(self, entry: Entry, decision: Decision) -> None:
         if gate := self.gates.get(decision.route.casefold()):
-            time = entry.at if self._by_clock or entry.message.ts is None else entry.message.ts
+            time = (
+                entry.at if self.policy.by_clock or entry.message.ts is None else entry.message.ts
+            )
             if not gate.admit(time, decision.confidence):
                 decision.route = DEFERRED
 
     def _cost_table(self, classes: Sequence[str]) -> NDArray[np.float64]:
         """[true, chosen]: a mistake costs 1 unless the settings say otherwise."""
-        if self._settings.costs and self._costed != classes:
+        if self.policy.costs and self._costed != classes:
             self._costed = list(classes)
             index = {name.casefold(): i for i, name in enumerate(classes)}
             self._costs = 1 - np.eye(len(classes))
-            for true, mistakes in self._settings.costs.items():
+            for true, mistakes in self.policy.costs.items():
                 for chosen, cost in mistakes.items():
                     if true.casefold() in index and chosen.casefold() in index:
                         self._costs[index[true.casefold()], index[chosen.casefold()]] = cost

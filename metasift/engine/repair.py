@@ -59,6 +59,8 @@ class Repair:
             raise InputError(f"it takes {LEAST_LABELS} labelled decisions to judge a retraining")
         if action == CONTEXT and not (context := context or self._worst_context()):
             raise InputError("no attribute acts as context, so there is none to re-estimate")
+        if context and context not in pipeline.monitor.contexts.values():
+            raise InputError("no recent label is of the context {} = {}".format(*context))
         self.cancel()
         start = pipeline.position
         if action == RELEARN:
@@ -172,7 +174,7 @@ class Repair:
 
     def _install(self, classifier: Classifier, position: int) -> None:
         pipeline = self._keeper.to_change()
-        for segment in replay.labelled(self._store, position, pipeline.position, standing=False):
+        for segment in replay.labelled(self._store, position, pipeline.position):
             segment.classify(classifier)
         pipeline.adopt(classifier)
         self._keeper.save()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from metasift.engine import teaching
 from metasift.engine.segment import CHECKPOINT, Segment
 from metasift.storage import entries
 from metasift.storage.entries import Change, Entry
@@ -10,8 +11,8 @@ from metasift.storage.store import Store
 
 PAGE = 2048  # messages read at once
 END = 2**62
-CHANGES = """SELECT seq, decision, at, label, previous, regime, foresight FROM labels AS l
-             WHERE seq > ? AND seq <= ? {} ORDER BY seq LIMIT ?"""
+CHANGES = """SELECT seq, decision, at, label, previous, regime, foresight, taught
+             FROM labels AS l WHERE seq > ? AND seq <= ? {} ORDER BY seq LIMIT ?"""
 STANDS = "AND label NOT NULL AND seq = (SELECT max(seq) FROM labels WHERE decision = l.decision)"
 LABELLED = """SELECT DISTINCT decision FROM labels AS l
               WHERE decision > ? AND decision <= ? {} ORDER BY decision LIMIT ?"""
@@ -33,13 +34,21 @@ def everything(store: Store, after: int, changes_before: int) -> Iterator[Segmen
         yield segment
 
 
-def labelled(store: Store, after: int, until: int, standing: bool) -> Iterator[Segment]:
-    """The same without the messages that never got a label, for training another classifier.
+def precedents(store: Store, until: int) -> Iterator[Segment]:
+    """For a new classifier: the labelled messages, as if only their standing labels had come."""
+    examples = teaching.sorted_examples(store, until)
+    yield from teaching.mixed(store, examples)
+    for segment in labelled(store, 0, until, STANDS + " AND NOT taught" * bool(examples)):
+        for change in segment.changes:
+            change.previous = None
+        yield segment
 
-    With `standing`, it is as if corrected and retracted labels had never been given. The traces
-    that the classifier leaves on a segment's entries come back with their later labels.
+
+def labelled(store: Store, after: int, until: int, clause: str = "") -> Iterator[Segment]:
+    """For another classifier to catch up: all but the messages that never got a label.
+
+    The traces that the classifier leaves on a segment's entries come back with their later labels.
     """
-    clause = STANDS if standing else ""
     traces: dict[int, bytes] = {}
     while True:
         rows = store.execute(CHANGES.format(clause), (after, until, PAGE)).fetchall()
@@ -51,7 +60,6 @@ def labelled(store: Store, after: int, until: int, standing: bool) -> Iterator[S
             return
         for change in segment.changes:
             change.entry.trace = traces.pop(change.entry.seq, change.entry.trace)
-            change.previous = None if standing else change.previous
         after = _last(segment)
         # An import that brought no trace is decided, so that the fusion can learn from it too.
         segment.entries = [e for e in segment.entries if not (e.imported and e.trace)]

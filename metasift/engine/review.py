@@ -12,13 +12,13 @@ MOST_CREDIT = 20.0
 
 class Reviewer:
     def __init__(self, budget: float) -> None:
-        self._budget = budget
+        self.budget = budget
         self._gains = np.zeros(256, np.float32)
         self._account = np.zeros(2)  # messages seen, credit
 
     def flag(self, gains: NDArray[np.float32]) -> NDArray[np.int8]:
         """For each message 0, or 1 if its label would teach much, or 2 if it was drawn by lot."""
-        return _flag(gains, self._budget, self._gains, self._account)
+        return _flag(gains, self.budget, self._gains, self._account)
 
     def state(self) -> State:
         return {"gains": self._gains, "account": self._account}

@@ -31,6 +31,12 @@ class Segment:
         del self.entries[cut:], self.changes[changes:]
         return rest
 
+    def taught_at_end(self, before: int) -> int:
+        """How many labelled examples follow the last unlabelled message, if `before` did so far."""
+        taught = {change.entry.seq for change in self.changes if change.taught}
+        last = next((e.seq for e in reversed(self.entries) if e.seq not in taught), None)
+        return before + len(taught) if last is None else sum(seq > last for seq in taught)
+
     def classify(self, classifier: Classifier) -> Verdicts:
         """Play the segment, and note traces, regimes and foresight on its records.
 

@@ -10,20 +10,31 @@ import msgspec
 
 from metasift.config.load import load_settings
 from metasift.config.settings import Settings
-from metasift.engine import explanation, frames, replay, trial
+from metasift.engine import explanation, frames, trial
 from metasift.engine.classifier import Classifier
 from metasift.engine.expiry import Expiry
 from metasift.engine.intake import Intake
 from metasift.engine.keeper import Keeper
 from metasift.engine.monitor import Context
-from metasift.engine.repair import PREVIOUS, Repair
+from metasift.engine.rebuild import needs_mixing, rebuild
+from metasift.engine.regulator import Policy
+from metasift.engine.repair import Repair
 from metasift.engine.rules_file import RulesFile
 from metasift.engine.status import status
 from metasift.errors import InputError, NotFoundError, SettingsError, StoreError
 from metasift.messages.parse import Parser
-from metasift.messages.types import Decision, Event, Feedback, Message, Outcome, Receipt, Rejected
+from metasift.messages.types import (
+    Decision,
+    Event,
+    Feedback,
+    Message,
+    Outcome,
+    Receipt,
+    Rejected,
+    as_released,
+)
 from metasift.messages.values import to_name
-from metasift.storage import dead_letters, entries, regime_names, snapshots
+from metasift.storage import dead_letters, entries, regime_names
 from metasift.storage.journal import Journal
 from metasift.storage.store import Store
 
@@ -67,6 +78,7 @@ class Sifter:
         self._journal: Journal | None = None
         self._rules_in_force: object = None
         self._changes = 0  # rows written as of the last maintenance
+        self._taught_until = 0  # the position at which teaching was last seen to end
         self._refused = False
         with ExitStack() as cleanup:
             self.store = cleanup.enter_context(Store(state, read_only=read_only))
@@ -92,9 +104,9 @@ class Sifter:
         """
         if frames.is_frame(records):
             return frames.to_frame(self.sift(frames.to_records(records)), records)
-        if not isinstance(records, Mapping | str | bytes):
+        if not frames.is_one(records):
             return self.process(list(map(self.parser.event, records)))
-        (outcome,) = self.process([self.parser.event(records)])
+        (outcome,) = self.process([self.parser.event(frames.to_record(records))])
         if isinstance(outcome, Rejected):
             raise InputError(outcome.reason)
         return outcome
@@ -107,7 +119,9 @@ class Sifter:
 
     def predict(self, records: Iterable[Record]) -> list[dict[str, float]]:
         """Each message's class probabilities. Nothing is stored or learned."""
-        self._apply_rules()
+        self._apply_settings()
+        if not self._read_only:
+            self._end_teaching()
         classes = self.classifier.classes
         rows = self.classifier.predict(self._messages(records)).tolist()
         return [dict(zip(classes, row, strict=True)) for row in rows]
@@ -117,11 +131,11 @@ class Sifter:
         with self.transaction():
             started, now = time.thread_time(), time.time()
             if self._rules_in_force is not self._rules.statements and Message in map(type, events):
-                self._apply_rules()
+                self._apply_settings()
             pipeline = self._keeper.to_change()
             journal = self._journal = self._journal or Journal(self.store)
             intake = Intake(events, journal, pipeline, now, origin)
-            for segment in intake.segments():
+            for segment in intake.segments(self._end_teaching):
                 at_checkpoint = pipeline.play(segment)
                 journal.add_entries(intake.imported + segment.entries)
                 journal.add_changes(segment.changes)
@@ -139,7 +153,7 @@ class Sifter:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commit the block's writes together. If it fails, the model goes back with the store."""
-        if self.store.connection.in_transaction:
+        if self.store.in_transaction:
             yield
             return
         if self._refused:  # loading the model again is slow, and in vain while the disk is full
@@ -152,7 +166,7 @@ class Sifter:
             self._refused = isinstance(error, StoreError)
             if self._keeper.changed:
                 self._keeper.discard()
-                self._rules_in_force = None
+                self._rules_in_force, self._taught_until = None, 0
             raise
         self._keeper.save_if_due()
 
@@ -194,9 +208,7 @@ class Sifter:
                 )
                 insert = "INSERT INTO releases SELECT seq, ? FROM deferred WHERE seq = ?"
                 if self.store.execute(insert, (time.time(), entry.seq)).rowcount and entry.decision:
-                    released.append(
-                        msgspec.structs.replace(entry.decision, route=entry.decision.label)
-                    )
+                    released.append(as_released(entry.decision))
         return released
 
     def retrain(
@@ -217,27 +229,15 @@ class Sifter:
         `renamed` tells of labels that have just been renamed in the store, from old to new.
         """
         with self.transaction():
-            pipeline = self._keeper.to_change()
-            self._repair.cancel()
-            snapshots.drop(self.store, PREVIOUS)
+            routes = self._keeper.to_change().regulator.routes
             for old, new in (renamed or {}).items():
-                pipeline.regulator.routes[new] += pipeline.regulator.routes.pop(old, 0)
-            regimes = pipeline.classifier.describe()["regimes"]
-            classifier = trial.blank(self.settings, [], pipeline.statements)
-            pipeline.forget_judgements()
-            for segment in replay.labelled(self.store, 0, pipeline.position, standing=True):
-                pipeline.monitor.observe(segment.changes, classifier.contexts)
-                pipeline.monitor.settle()
-                pipeline.regime = int(segment.classify(classifier).regimes[-1])
-            pipeline.adopt(classifier)
-            if len(pipeline.classifier.describe()["regimes"]) != len(regimes):
-                regime_names.clear(self.store)  # the numbers no longer mean what they did
-            self._keeper.save()
+                routes[new] += routes.pop(old, 0)
+            rebuild(self.store, self._keeper, self._repair)
 
     def maintain(self) -> None:
         """Reload the rules, expire old records and move retraining on. Call it every second."""
         self._rules.refresh()
-        self._apply_rules()
+        self._apply_settings()
         idle = self.store.connection.total_changes == self._changes
         with self.transaction():
             if self._live:
@@ -264,14 +264,25 @@ class Sifter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _apply_rules(self) -> None:
-        """Put off until a message needs them, so that a command without --rules keeps them."""
-        statements = self._rules.statements
-        if statements != self._keeper.pipeline.statements and not self._read_only:
+    def _apply_settings(self) -> None:
+        """Put off until a message needs them, so that a command run without them keeps them."""
+        statements, policy = self._rules.statements, Policy.of(self.settings, self._live)
+        pipeline = self._keeper.pipeline
+        if (statements, policy) != (
+            pipeline.statements,
+            pipeline.regulator.policy,
+        ) and not self._read_only:
             with self.transaction():
                 self._keeper.to_change().set_rules(statements)
+                pipeline.follow(policy)
                 self._keeper.save()
         self._rules_in_force = statements
+
+    def _end_teaching(self) -> None:
+        pipeline = self._keeper.pipeline
+        if self._taught_until != pipeline.position and needs_mixing(self.store, pipeline):
+            self.rebuild()
+        self._taught_until = pipeline.position
 
     def _expire(self) -> None:
         self._expiry.run()
@@ -280,6 +291,8 @@ class Sifter:
 
     def _messages(self, records: Iterable[Record]) -> list[Message]:
         messages = []
+        if frames.is_one(records):
+            raise InputError("give a list of records, not a single one")
         for record in frames.to_records(records) if frames.is_frame(records) else records:
             if isinstance(message := self.parser.message(record), Rejected):
                 raise InputError(message.reason)

@@ -83,12 +83,14 @@ def _prepare(store: Store, settings: Settings, trial: Trial, action: str) -> Cla
 
 def _contest(store: Store, trial: Trial, action: str, candidate: Classifier) -> Attempt:
     """The candidate decides each message before it learns that label, as the live one had to."""
-    anew = action == RELEARN
+    segments = replay.labelled(store, trial.start, trial.end)
+    if action == RELEARN:
+        segments = replay.precedents(store, trial.end)
     live: list[float] = []
     own: list[float] = []
     guesses: dict[int, str] = {}
     errors = 0
-    for segment in replay.labelled(store, 0 if anew else trial.start, trial.end, standing=anew):
+    for segment in segments:
         stored = [change.foresight for change in segment.changes]
         verdicts = segment.classify(candidate)
         for entry, p in zip(segment.entries, verdicts.probabilities, strict=False):

@@ -67,6 +67,12 @@ class Decision(msgspec.Struct, gc=False, omit_defaults=True):
     candidates: list[str] | None = None
 
 
+def as_released(decision: Decision) -> Decision:
+    """A deferred decision with the route that it was held back from."""
+    route = decision.label if decision.candidates is None else None
+    return msgspec.structs.replace(decision, route=route or UNSURE)
+
+
 class Receipt(msgspec.Struct, gc=False):
     """What became of feedback. A `waiting` label is kept until its message comes."""
 

@@ -40,6 +40,7 @@ class Change(msgspec.Struct, gc=False):
     previous: str | None
     regime: int = 0
     foresight: float | None = None
+    taught: bool = False  # the label came with its message
 
 
 SELECT = """

@@ -81,7 +81,8 @@ class Journal:
         values: list[Any] = []
         for c in changes:
             values += (c.seq, c.entry.seq, c.at, c.label, c.previous, c.regime, c.foresight)
-        self._insert("labels", "(?,?,?,?,?,?,?)", values)
+            values.append(int(c.taught))
+        self._insert("labels", "(?,?,?,?,?,?,?,?)", values)
 
     def set_waiting(self, id_: str, label: str | None, at: float) -> None:
         if label is None:

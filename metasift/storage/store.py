@@ -44,7 +44,7 @@ class Store:
             if not read_only:
                 migrate(self.connection)
             self.db = Database(self.connection, execute_plugins=False)
-            self._resources = resources.pop_all()
+            self._resources, self._open = resources.pop_all(), True
 
     @classmethod
     def reader(cls, folder: str | Path) -> Self:
@@ -74,13 +74,17 @@ class Store:
             names = [column[0] for column in cursor.description]
             return [dict(zip(names, row, strict=True)) for row in cursor]
 
+    @property
+    def in_transaction(self) -> bool:
+        return self._open and self.connection.in_transaction
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commit everything in the block or nothing. An inner block joins the outer one.
 
         On a reader, the block sees the store as it stood at one moment.
         """
-        if self.connection.in_transaction:
+        if self.in_transaction:
             yield
             return
         with self.errors():
@@ -97,6 +101,8 @@ class Store:
         try:
             yield
         except sqlite3.DatabaseError as error:
+            if "closed database" in str(error):
+                raise StoreError("the store has been closed") from None
             where = self.path or "the scratch store"
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
@@ -122,6 +128,7 @@ class Store:
             self.execute("PRAGMA busy_timeout = 10000")
 
     def close(self) -> None:
+        self._open = False
         self._resources.close()
 
     def __enter__(self) -> Self:

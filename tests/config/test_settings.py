@@ -27,6 +27,7 @@ def test_lists_and_tables_come_from_variables():
     settings = load_settings(environment=variables)
     assert settings.fields.text == ("subject", "body")
     assert settings.costs == {"a": {"b": 5}}
+    assert load_settings(None, {"costs": '{"a": {"b": 5}}'}, {}).costs == settings.costs
 
 
 @pytest.mark.parametrize(

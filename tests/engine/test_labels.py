@@ -118,6 +118,24 @@ def test_an_imported_precedent_is_learned_once_and_still_decided_when_it_comes()
         sifter.sift(tickets(30))
         assert [r.status for r in sifter.process([precedent] * 2)] == ["learned", "unchanged"]
         decision = sifter.sift(PARCEL)
-        assert isinstance(decision, Decision)
+        assert decision.label == "lost"
         assert sifter.sift(PARCEL) == decision
         assert (sifter.explain("p")["true_label"], sifter.status()["precedents"]) == ("lost", 31)
+
+
+@pytest.mark.parametrize(
+    "extra", [{"comment": ""}, {"text": None}, {"text": PARCEL["text"]}, {"tenant": "a", "by": "x"}]
+)
+def test_feedback_may_repeat_part_of_its_message(extra):
+    with Sifter() as sifter:
+        sifter.sift(PARCEL)
+        assert sifter.sift({"id": "p", "label": "x"} | extra) == Receipt("p", "x", "learned")
+
+
+def test_feedback_with_remarks_may_come_before_its_message():
+    with Sifter() as sifter:
+        _, decision = sifter.sift([{"id": "p", "label": "lost", "by": "desk"}, PARCEL])
+        assert isinstance(decision, Decision)
+        found = sifter.explain("p")
+        assert (found["true_label"], found["message"]["text"]) == ("lost", PARCEL["text"])
+        assert sifter.status()["precedents"] == 1

@@ -5,7 +5,7 @@ import pytest
 
 from metasift import Sifter
 from metasift.engine import sifter as module
-from metasift.errors import InputError, SettingsError
+from metasift.errors import InputError, SettingsError, StoreError
 from tests.streams import tickets, unlabelled
 
 
@@ -61,3 +61,12 @@ def test_rules_reload_and_wrong_ones_leave_the_old_in_force(tmp_path):
         assert "line 1" in sifter.status()["rules_problem"]
     with pytest.raises(InputError, match="line 1"):
         Sifter(rules=rules)
+
+
+def test_a_row_of_a_frame_is_one_record_and_a_closed_sifter_says_so():
+    with Sifter() as sifter:
+        assert sifter.sift(pd.DataFrame(tickets(2)).iloc[1]).id == "m1"
+        with pytest.raises(InputError, match="a list of records"):
+            sifter.predict({"text": "x"})
+    with pytest.raises(StoreError, match="has been closed"):
+        sifter.sift({"text": "x"})

@@ -12,7 +12,7 @@ from tests.streams import tickets, unlabelled
 
 def drops(error_at, count):
     """The drops found when label `n` is wrong with the chance error_at(n, tenant)."""
-    rng, monitor, detector, found = random.Random(0), Monitor([]), DropDetector(), []
+    rng, monitor, detector, found = random.Random(0), Monitor(), DropDetector(), []
     for n in range(1, count):
         message = Message("", "", {"tenant": rng.choice("abcdefgh")})
         entry = Entry(n, message, 0, decision=Decision("", "x", 0.9, "x", False))

@@ -1,4 +1,5 @@
 import random
+import shutil
 from bisect import bisect_left
 
 import numpy as np
@@ -111,3 +112,24 @@ def test_a_limit_outlasts_a_command_run_without_it(tmp_path):
         sifter.rebuild()
     with Sifter(tmp_path, capacity=["billing=1/1h"]) as sifter:
         assert sifter.sift(refund).route == "deferred"
+
+
+def test_a_limit_outlasts_a_crash_and_then_a_command_run_without_it(tmp_path):
+    refund = {"text": "refund my invoice", "tenant": "a"}
+    with Sifter(tmp_path / "a") as sifter:
+        sifter.sift(tickets(100))
+    with Sifter(tmp_path / "a", capacity=["billing=1/1h"]) as sifter:
+        _, held = sifter.sift([refund, refund])
+        shutil.copytree(tmp_path / "a", tmp_path / "b")
+    with Sifter(tmp_path / "b") as sifter:
+        sifter.release([held.id])
+        assert sifter.status()["routes"]["deferred"] == 1
+    with Sifter(tmp_path / "b", capacity=["billing=1/1h"]) as sifter:
+        assert sifter.sift(refund).route == "deferred"
+
+
+def test_an_unsure_message_is_released_as_unsure():
+    with Sifter(capacity=["unsure=0/1h"], min_confidence=1) as sifter:
+        held = sifter.sift(tickets(5))
+        assert {decision.route for decision in held} == {"deferred"}
+        assert [d.route for d in sifter.release(d.id for d in held)] == ["unsure"] * 5

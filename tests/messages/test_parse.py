@@ -89,6 +89,11 @@ def test_a_bad_line_leaves_its_neighbours_alone():
         "2024-03-01 13:00:00+01:00",
         " 2024-03-01t12:00:00z",
         "Fri, 01 Mar 2024 07:00:00 -0500",
+        "2024-03-01 12:00:00 UTC",
+        "2024-03-01 12:00",
+        "Mar 1 2024 12:00 PM",
+        "Mar 1 2024 1:00 PM +0100",
+        "20240301120000",
         1709294400,
         "1709294400",
         "1709294400000",
@@ -111,3 +116,7 @@ def test_any_record_parses_and_a_message_round_trips(record):
     assert isinstance(event, Message | Feedback | Rejected)
     if isinstance(event, Message):
         assert parser().event(as_record(event)) == event
+
+
+def test_epoch_milliseconds_are_not_taken_for_a_date():
+    assert parse_time("1701011200123") == 1701011200.123

@@ -34,7 +34,8 @@ CREATE TABLE labels (
     label TEXT,
     previous TEXT,
     regime INTEGER NOT NULL,
-    foresight REAL          -- the probability that the original decision gave this label
+    foresight REAL,         -- the probability that the original decision gave this label
+    taught INTEGER NOT NULL -- 1 if the label came with its message
 );
 CREATE INDEX labels_by_decision ON labels (decision);
 CREATE INDEX labels_retracted ON labels (at) WHERE label IS NULL;
@@ -54,7 +55,7 @@ CREATE TABLE waiting_labels (id TEXT PRIMARY KEY, label TEXT NOT NULL, at REAL N
 CREATE TABLE releases (decision INTEGER PRIMARY KEY, at REAL NOT NULL);
 CREATE VIEW deferred AS
 SELECT * FROM decisions AS d
-WHERE route = 'deferred' AND label != 'deferred'
+WHERE route = 'deferred' AND label IS NOT 'deferred'
   AND NOT EXISTS (SELECT 1 FROM releases WHERE decision = d.seq);
 
 CREATE TABLE dead_letters (

@@ -1,0 +1,28 @@
+"""What a record means when a message with its id is already stored."""
+
+from metasift.errors import InputError
+from metasift.messages.types import Message
+
+
+class ConflictError(InputError):
+    def __init__(self, id_: str) -> None:
+        super().__init__(f"the id {id_!r} already names a different message")
+
+
+def is_same(message: Message, stored: Message) -> bool:
+    return message.text == stored.text and message.attributes == stored.attributes
+
+
+def only_remarks(record: Message, message: Message) -> bool:
+    """Whether `record` is feedback with extra fields, such as who gave it, unlike `message`."""
+    if record.text or not record.attributes:
+        return False
+    return bool(message.text) or record.attributes.keys().isdisjoint(message.attributes)
+
+
+def speaks_of(record: Message, stored: Message) -> bool:
+    """Whether a labelled record repeats part of the stored message, and contradicts none of it."""
+    if record.text not in ("", stored.text):
+        return False
+    agrees = all(stored.attributes.get(k, value) == value for k, value in record.attributes.items())
+    return agrees or only_remarks(record, stored)

@@ -1,0 +1,39 @@
+"""Learning the model anew from the precedents alone."""
+
+from metasift.engine import replay, teaching, trial
+from metasift.engine.classifier import Classifier
+from metasift.engine.keeper import Keeper
+from metasift.engine.pipeline import Pipeline
+from metasift.engine.repair import PREVIOUS, Repair
+from metasift.storage import regime_names, snapshots
+from metasift.storage.store import Store
+
+
+def rebuild(store: Store, keeper: Keeper, repair: Repair) -> None:
+    """Older snapshots go too, because they hold what the precedents may no longer."""
+    pipeline = keeper.to_change()
+    repair.cancel()
+    snapshots.drop(store, PREVIOUS)
+    classifier = trial.blank(pipeline.settings, [], pipeline.statements)
+    pipeline.forget_judgements()
+    for segment in replay.precedents(store, pipeline.position):
+        pipeline.monitor.observe(segment.changes, classifier.contexts)
+        pipeline.monitor.settle()
+        pipeline.regime = int(segment.classify(classifier).regimes[-1])
+    if _history(classifier) != _history(pipeline.classifier):
+        regime_names.clear(store)  # the numbers no longer mean what they did
+    pipeline.adopt(classifier)
+    pipeline.taught = 0
+    keeper.save()
+
+
+def needs_mixing(store: Store, pipeline: Pipeline) -> bool:
+    """Whether teaching that has just ended added much, and left most of what is known sorted."""
+    known = pipeline.monitor.precedents
+    if pipeline.taught < max(teaching.LEAST_RUN, known / 20):
+        return False
+    return len(teaching.sorted_examples(store, pipeline.position)) > known / 2
+
+
+def _history(classifier: Classifier) -> list[tuple[int, int]]:
+    return [(regime["number"], regime.get("visits")) for regime in classifier.describe()["regimes"]]
