@@ -6,7 +6,9 @@ from collections.abc import Collection
 
 from crawlerdetect import CrawlerDetect
 
+from metasift.links.access_log import iso_time
 from metasift.links.urls import CLIENT_ADDRESS, host_of, page_of
+from metasift.messages.times import parse_time
 from metasift.messages.values import to_scalar
 
 ROBOT = "robot"
@@ -27,14 +29,19 @@ def device_of(agent: str) -> str:
     return "tablet" if TABLET.search(agent) else "phone" if PHONE.search(agent) else "desktop"
 
 
-def daytime_of(written: object, ts: float) -> str | None:
-    """The quarter of the day on the clock that wrote the time. A bare date has none."""
+@functools.lru_cache(maxsize=256)
+def moment_of(written: str | float | None) -> tuple[float | None, str | None]:
+    """A time, and its quarter of the day on the clock that wrote it. A bare date has none."""
+    if isinstance(written, str) and "/" in written:
+        written = iso_time(written)
+    if (ts := parse_time(written)) is None:
+        return None, None
     if isinstance(written, str):
         if hour := HOUR.search(written):
-            return DAYTIMES[int(hour[1]) // 6 % 4]
+            return ts, DAYTIMES[int(hour[1]) // 6 % 4]
         if ts % 86_400 == 0:
-            return None
-    return DAYTIMES[int(ts % 86_400 // 21_600) % 4]
+            return ts, None
+    return ts, DAYTIMES[int(ts % 86_400 // 21_600) % 4]
 
 
 def source_of(referrer: str) -> str:
@@ -45,7 +52,7 @@ def source_of(referrer: str) -> str:
     return "other" if CLIENT_ADDRESS.search(source) else source[:100]
 
 
-def value_of(value: object, keep_query: Collection[str], longest: int) -> str:
+def value_of(value: object, keep_query: Collection[str]) -> str:
     """A field's value as text, or "" if it is missing, a client's address or a query string.
 
     Fractions keep two significant digits, so that close ones share their tables.
@@ -55,7 +62,7 @@ def value_of(value: object, keep_query: Collection[str], longest: int) -> str:
         return str(int(scalar)) if scalar.is_integer() else str(float(f"{scalar:.2g}"))
     if not isinstance(scalar, str):
         return "" if scalar is None else str(scalar).lower()
-    text = page_of(scalar[:longest].strip(), keep_query)
+    text = page_of(scalar.strip(), keep_query)
     is_page = text.startswith("/")
     return (
         "" if not is_page and (CLIENT_ADDRESS.search(text) or PARAMETERS.fullmatch(text)) else text

@@ -30,6 +30,8 @@ TECHNICAL = re.compile(
     r"|request.?id|connection|^(?:level|logger|msg|message|host|client|user|request|ur[il]|path)$"
 )
 
+KEPT = 32  # fields of a record
+
 
 class Layout(NamedTuple):
     """The name of the field in each part, or None."""
@@ -82,7 +84,7 @@ def layout_of(names: Sequence[str], settings: Settings) -> Layout:
         if name not in (parts["status"], parts["method"])
         and not TECHNICAL.search(name.lower().rpartition(".")[2])
     )
-    return Layout(**parts, context=context, request_context=request_context)
+    return Layout(**parts, context=context[:KEPT], request_context=request_context[:KEPT])
 
 
 def _folded(name: str) -> str:

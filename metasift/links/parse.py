@@ -8,21 +8,18 @@ from typing import Any
 
 from metasift.config.settings import Settings
 from metasift.errors import InputError
-from metasift.links.access_log import iso_time, request_record
-from metasift.links.context import AGENT_LENGTH, ROBOT, daytime_of, device_of, source_of, value_of
+from metasift.links.access_log import request_record
+from metasift.links.context import AGENT_LENGTH, ROBOT, device_of, moment_of, source_of, value_of
 from metasift.links.layout import Layout, layout_of
 from metasift.links.sessions import Session, Sessions
 from metasift.links.urls import is_asset, page_of, redacted
 from metasift.links.visit import LeftOut, Visit
-from metasift.messages.times import parse_time
 from metasift.messages.types import Rejected, Value
 from metasift.messages.values import flatten, to_name
 
 SCALARS = {str, int, float, bool, type(None)}
 REQUEST_LINE = re.compile(r"([A-Z]{3,8}) (\S.*?)(?: +HTTP/[\d.]+)?\s*", re.S)
 STATUSES: dict[object, int] = {form: n for n in range(100, 600) for form in (n, str(n))}
-KEPT_FIELDS = 32
-CACHED_LENGTH = 1000
 
 Record = dict[Any, Any]
 
@@ -36,13 +33,15 @@ class VisitParser:
     """
 
     def __init__(self, settings: Settings, *, live: bool = False) -> None:
-        self._settings, self._live = settings, live
+        self._limits, self._live = settings.limits, live
+        self._session_field = settings.links.session_field or "session"
         self._longest = settings.limits.name_length
-        self._keep_query = keep_query = settings.links.keep_query
+        keep_query = settings.links.keep_query
+        self._page = functools.lru_cache(4096)(functools.partial(page_of, keep_query=keep_query))
         self._sessions = Sessions(settings.links, live)
         self._layout = functools.lru_cache(64)(functools.partial(layout_of, settings=settings))
         self._value = functools.lru_cache(16_384, typed=True)(
-            functools.partial(value_of, keep_query=keep_query, longest=self._longest)
+            functools.partial(value_of, keep_query=keep_query)
         )
 
     def parse(self, record: Any, origin: str = "") -> Visit | LeftOut | Rejected:
@@ -64,45 +63,43 @@ class VisitParser:
             raise InputError(record.reason if type(record) is Rejected else "send one object")
         layout = self._layout(tuple(record))
         if not any(map(record.get, (layout.session, layout.visitor, layout.client))):
-            record = {
-                **record,
-                layout.session or self._settings.links.session_field or "session": "-",
-            }
+            record = {**record, layout.session or self._session_field: "-"}
         visit = self._visit(record)
         if isinstance(visit, Visit):
             return visit
-        return Visit("-", page_of(self._name(record.get(layout.page), "page"), self._keep_query))
+        return Visit("-", self._page(self._name(record.get(layout.page), "page")))
 
     def _visit(self, record: Record) -> Visit | LeftOut:
         if not SCALARS.issuperset(map(type, record.values())):
             record = self._flat(record)
-        if len(record) > (most := self._settings.limits.fields):
+        if len(record) > self._limits.fields:
+            most = self._limits.fields
             raise InputError(f"the record has more than {most} fields (limits.fields)")
-        layout = self._layout(tuple(record))
-        get = record.get
-        target, name = (
+        layout, get = self._layout(tuple(record)), record.get
+        page, name = (
             self._name(get(layout.page), "page"),
             self._name(get(layout.session), "session"),
         )
-        if not target:
+        if not page:
             raise InputError("a visit needs a 'page'; name another field with --page-field")
-        status = STATUSES.get(get(layout.status))
-        is_request = status is not None or (not name and layout.client is not None)
-        method = str(get(layout.method) or "GET")
-        if is_request and (line := REQUEST_LINE.fullmatch(target)):
-            method, target = line.groups()
-        page = page_of(target, self._keep_query) if "/" in target or "?" in target else target
-
-        agent = str(get(layout.agent) or "")[:AGENT_LENGTH]
+        agent = str(record[layout.agent] or "")[:AGENT_LENGTH] if layout.agent else ""
         device = device_of(agent) if len(agent) > 1 else None
         if device == ROBOT:
             return "robot"
+
         session = None if name else self._latest_session(record, layout, agent)
+        status = STATUSES.get(record[layout.status]) if layout.status else None
+        is_request = status is not None or (not name and layout.client is not None)
+        if is_request:
+            line = REQUEST_LINE.fullmatch(page)
+            method, page = line.groups() if line else (str(get(layout.method) or "GET"), page)
+        if "/" in page or "?" in page:
+            page = self._page(page)
         if is_request and (reason := _fault(page, method, status, session)):
             return reason
 
         fields = self._context(record, layout.request_context if is_request else layout.context)
-        ts = self._time(get(layout.ts), layout, fields)
+        ts = self._time(get(layout.ts), layout, fields, needed=session is not None)
         if device:
             fields.setdefault("device", device)
         if session:
@@ -113,17 +110,16 @@ class VisitParser:
         if layout.referrer:
             # Later pages are referred by the site itself, which the session's path already tells.
             session = session or self._sessions.latest(name)
-            session.source = session.source or source_of(self._text(get(layout.referrer)))
+            session.source = session.source or source_of(self._text(record[layout.referrer]))
             fields["referrer"] = session.source
-        return Visit(
-            name, page, fields, ts, self._name(record["id"], "id") if "id" in record else ""
-        )
+        id_ = self._name(record["id"], "id") if "id" in record else ""
+        return Visit(name, page, fields, ts, id_)
 
     def _flat(self, record: Record) -> Record:
         """Nested names are joined with dots, and a list stands for its first item."""
         flat: dict[str, Value] = {}
         for name, value in record.items():
-            flatten(name, value, flat, self._settings.limits.nesting)
+            flatten(name, value, flat, self._limits.nesting)
         return {name: v[0] if isinstance(v, list) else v for name, v in flat.items()}
 
     def _name(self, value: Any, what: str) -> str:
@@ -148,26 +144,31 @@ class VisitParser:
         )
 
     def _context(self, record: Record, names: tuple[str, ...]) -> dict[str, str]:
-        fields = {}
-        for name in names[:KEPT_FIELDS]:
+        fields, text_of, longest = {}, self._value, self._longest
+        for name in names:
             value = record[name]
-            if type(value) is str and len(value) > CACHED_LENGTH:
-                value = value[:CACHED_LENGTH]
-            if text := self._value(value):
+            if text := text_of(value[:longest] if type(value) is str else value):
                 fields[name] = text
         return fields
 
-    def _time(self, written: Any, layout: Layout, fields: dict[str, str]) -> float | None:
+    def _time(
+        self, written: Any, layout: Layout, fields: dict[str, str], needed: bool
+    ) -> float | None:
         """The visit's time. Adds the time of day to `fields`, or else a word such as "evening"."""
         if written is None and self._live:
             written = time.time()
-        elif type(written) is str and "/" in written:
-            written = iso_time(written)
-        if (ts := parse_time(written)) is not None:
-            if daytime := daytime_of(written, ts):
-                fields.setdefault("daytime", daytime)
-        elif layout.ts and (text := self._text(written)).isalpha():
-            fields[layout.ts] = text
+        ts, daytime = moment_of(written[:100] if type(written) is str else written)
+        if daytime:
+            fields.setdefault("daytime", daytime)
+        elif ts is None and layout.ts and written:
+            text = self._text(written)
+            if text.isalpha():
+                fields[layout.ts] = text
+            elif needed:
+                raise InputError(
+                    f"sessions are split by time, and {layout.ts!r} is not in ISO 8601; "
+                    "in a file, name that field with --ts-field"
+                )
         return ts
 
 

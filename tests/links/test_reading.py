@@ -137,6 +137,14 @@ def test_other_names_can_be_given_and_are_asked_for(tmp_path):
     assert read(tmp_path, "v.csv", text, **names)[0] == [Visit("1", "home")]
 
 
+def test_sessions_are_not_guessed_from_times_that_cannot_be_read(tmp_path):
+    text = "visitor,page,when,time\nv,/a,x,31/01/2024 09:00\nv,/b,x,31/01/2024 19:00\n"
+    with pytest.raises(InputError, match="--ts-field"):
+        read(tmp_path, "v.csv", text)
+    visits, _ = read(tmp_path, "v.csv", text, **{"fields.ts": "time"})
+    assert [visit.session for visit in visits] == ["1", "2"]
+
+
 def test_no_field_carries_an_address_or_a_query_string():
     record = {
         "session": 1,

@@ -3,6 +3,7 @@
 import click
 
 from metasift.cli._links.common import visit_reader, with_visit_files
+from metasift.cli._startup import load_engine
 from metasift.cli._terminal import echo_json, echo_table
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
@@ -14,6 +15,7 @@ from metasift.errors import InputError
 @click.option("--json", "as_json", is_flag=True, help="Print the scores as JSON.")
 def evaluate(files: tuple[str, ...], settings: Settings, reading: Reading, as_json: bool) -> None:
     """Score the suggestions on past visits, beside popularity and first-order Markov."""
+    load_engine()
     from metasift.links import evaluation
 
     batches = visit_reader(settings, reading).read(files or ["-"])

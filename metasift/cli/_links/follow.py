@@ -6,6 +6,7 @@ import click
 import msgspec
 
 from metasift.cli._links.common import visit_reader, with_visit_files
+from metasift.cli._startup import load_engine
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
 
@@ -23,6 +24,7 @@ def follow(files: tuple[str, ...], settings: Settings, reading: Reading) -> None
 
     Reads access logs, JSON or CSV, from the files or from standard input.
     """
+    load_engine()
     from metasift.links.navigator import Navigator
 
     navigator, encoder = Navigator(settings.links), msgspec.json.Encoder()

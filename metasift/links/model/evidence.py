@@ -22,6 +22,8 @@ from metasift.links.model.tables import key_of
 from metasift.links.visit import MOST_CANDIDATES
 from metasift.metanet.stream.table import Table, back_off, find
 
+FEW = 24  # general rows fill the candidates up to this many; more would only blur the blend
+
 # The rows that the path selects: their kind, how many pages back the page that selects them is,
 # and up to how many candidates they may bring the total.
 PATH_ROWS = np.array(
@@ -29,25 +31,24 @@ PATH_ROWS = np.array(
         (tables.AFTER, 0, MOST_CANDIDATES),
         (tables.LATELY_AFTER, 0, MOST_CANDIDATES),
         (tables.AFTER_PAIR, 0, MOST_CANDIDATES),
-        (tables.AFTER, 1, 56),
-        (tables.BEFORE, 0, 64),
+        (tables.AFTER, 1, FEW),
+        (tables.BEFORE, 0, 32),
         (tables.TWO_AFTER, 1, 0),
-        (tables.TWO_AFTER, 0, 0),
-        (tables.BEFORE, 1, 0),
         (tables.AFTER, 2, 0),
     ]
 )
 # Columns: one for each of those rows,
 NEXT, NEXT_LATELY, NEXT_OF_PAIR = range(3)
 # the candidate itself and its place in the session,
-LINKED, POPULAR, FAMED, CURRENT, PREVIOUS, PARENT, VISITED, RECENCY, FOLLOWED = range(9, 18)
+LINKED, POPULAR, FAMED, CURRENT, PREVIOUS, PARENT, VISITED, RECENCY, FOLLOWED = range(7, 16)
 # and these for each field, from FIRST_FIELD + field * PER_FIELD.
 IN_CONTEXT, NEXT_IN_CONTEXT, NAMED, LEADS_TO_NAMED, NEXT_OF_NAMED, ALIKE, ALIKE_TRAIL = range(7)
-FIRST_FIELD, PER_FIELD = 18, 7
+FIRST_FIELD, PER_FIELD = 16, 7
 COLUMNS = FIRST_FIELD + FIELDS * PER_FIELD
 
-ENTRY = np.dtype([("candidate", "i2"), ("column", "i2"), ("value", "f4")])
+ENTRY = np.dtype([("candidate", "u2"), ("column", "u2"), ("value", "f4")])
 PAGES, ENTRIES, LIMIT = range(3)
+RECENT = 6  # pages before this one, with which candidates are compared
 THIN = 100.0  # clicks from a page, below which pages like it are consulted too
 
 
@@ -56,14 +57,16 @@ class Evidence(NamedTuple):
     places: NDArray[np.int64]  # per slot of a page: its place among the candidates, plus one
     entries: NDArray[Any]
     sizes: NDArray[np.int64]  # how many PAGES and ENTRIES there are, and the LIMIT on pages
+    recent: NDArray[np.int64]  # room for one field's values on the RECENT pages
 
 
 def blank_evidence(page_slots: int) -> Evidence:
     return Evidence(
         np.zeros(MOST_CANDIDATES, np.int64),
         np.zeros(page_slots, np.int64),
-        np.zeros(MOST_CANDIDATES * COLUMNS, ENTRY),
+        np.zeros(MOST_CANDIDATES * COLUMNS + 1, ENTRY),
         np.zeros(3, np.int64),
+        np.zeros(RECENT, np.int64),
     )
 
 
@@ -78,11 +81,11 @@ def reset(evidence: Evidence) -> None:
 @inner
 def place_of(evidence: Evidence, pages: NDArray[Any], page: int, room: int) -> int:
     """A page's place, or -1. It becomes a candidate if there are fewer than `room`."""
-    slot, size = page & (len(pages) - 1), evidence.sizes[PAGES]
+    slot, size = np.uint64(page & (len(pages) - 1)), evidence.sizes[PAGES]
     place = int(evidence.places[slot]) - 1
-    if place >= 0:
-        return place if evidence.pages[place] == page else -1
-    if size >= min(room, evidence.sizes[LIMIT]) or pages[slot]["id"] != page:
+    if (size >= min(room, evidence.sizes[LIMIT])) | (place >= 0):
+        return place if pages[slot]["id"] == page else -1
+    if pages[slot]["id"] != page:
         return -1
     evidence.pages[size], evidence.places[slot] = page, size + 1
     evidence.sizes[PAGES] = size + 1
@@ -91,27 +94,29 @@ def place_of(evidence: Evidence, pages: NDArray[Any], page: int, room: int) -> i
 
 @inner
 def note(evidence: Evidence, place: int, column: int, value: float) -> None:
-    if place >= 0:
-        entry = evidence.entries[evidence.sizes[ENTRIES]]
-        entry["candidate"], entry["column"], entry["value"] = place, column, value
-        evidence.sizes[ENTRIES] += 1
+    """Add an entry, unless the place is -1."""
+    entry = evidence.entries[np.uint64(evidence.sizes[ENTRIES])]
+    entry["candidate"], entry["column"], entry["value"] = place, column, value
+    evidence.sizes[ENTRIES] += place >= 0
 
 
 @inner
 def read_row(
     evidence: Evidence, pages: NDArray[Any], table: Table, key: np.uint32, column: int, room: int
 ) -> None:
-    """Give each page in a row ln(1 + n + 50 P) / 2, from its count n and its chance P.
+    """Give each page in a row (1 + n + 50 P)^(1/4) - 1, from its count n and its chance P.
 
     A row that is missing says nothing, so the blend backs off to the more general ones.
     """
-    row = table.slots[find(table, key)]
+    row, one = table.slots[find(table, key)], np.float32(1)
     gain = np.float32(1.0 + 50.0 * back_off(1.0, row["total"], 0.0, 3.0))
-    for at in range(row["start"], row["start"] + row["size"]):
-        place = place_of(evidence, pages, int(table.cells[at]["item"]), room)
-        if place >= 0:
-            value = math.log(np.float32(1) + table.cells[at]["count"] * gain)
-            note(evidence, place, column, 0.5 * value)
+    entries, used = evidence.entries, np.uint64(evidence.sizes[ENTRIES])
+    for cell in table.cells[row["start"] : row["start"] + row["size"]]:
+        place, entry = place_of(evidence, pages, cell["item"] + 0, room), entries[used]
+        entry["candidate"], entry["column"] = place, column
+        entry["value"] = math.sqrt(math.sqrt(one + cell["count"] * gain)) - one
+        used += np.uint64(place >= 0)  # quicker than a branch that cannot be foreseen
+    evidence.sizes[ENTRIES] = used
 
 
 @inner
@@ -163,21 +168,19 @@ def read_context(evidence: Evidence, memory: Memory, table: Table, session: Any)
         if value == 0:
             continue
         of_visitor = memory.fields[field]["steadiness"] < tables.STEADY
-        room = int(evidence.sizes[PAGES]) + 8
         if of_visitor:
             key = key_of(tables.AFTER_IN_CONTEXT + field, page, value)
-            read_row(evidence, pages, table, key, first + NEXT_IN_CONTEXT, room)
+            read_row(evidence, pages, table, key, first + NEXT_IN_CONTEXT, MOST_CANDIDATES)
         if of_visitor or is_thin:
             key = key_of(tables.IN_CONTEXT + field, NO_PAGE, value)
-            wanted = max(room, 24) if is_thin else 0
-            read_row(evidence, pages, table, key, first + IN_CONTEXT, wanted)
+            read_row(evidence, pages, table, key, first + IN_CONTEXT, FEW)
         named = page_id(memory.page_keys, pages, value)
         if named != NO_PAGE:
-            note(evidence, place_of(evidence, pages, named, room + 24), first + NAMED, 1.0)
+            note(evidence, place_of(evidence, pages, named, MOST_CANDIDATES), first + NAMED, 1.0)
             key = key_of(tables.BEFORE, named, none)
-            read_row(evidence, pages, table, key, first + LEADS_TO_NAMED, room + 16)
+            read_row(evidence, pages, table, key, first + LEADS_TO_NAMED, FEW)
             key = key_of(tables.AFTER, named, none)
-            read_row(evidence, pages, table, key, first + NEXT_OF_NAMED, room - 8)
+            read_row(evidence, pages, table, key, first + NEXT_OF_NAMED, 0)
 
 
 @inner
@@ -185,13 +188,16 @@ def read_likeness(evidence: Evidence, memory: Memory, session: Any, field: int) 
     """Whether a candidate shares a field's value with this page, and with the pages before."""
     pages, mask = memory.pages, len(memory.pages) - 1
     value, first = np.uint32(session["values"][field]), FIRST_FIELD + field * PER_FIELD
-    earlier = min(session["steps"], 7)
+    earlier, values = min(session["steps"], RECENT + 1), evidence.recent
+    for back in range(1, RECENT + 1):
+        page = pages[session["trail"][back] & mask]
+        values[back - 1] = page["values"][field] if back < earlier else 1 << 32
     for place in range(evidence.sizes[PAGES]):
-        own, shared = pages[evidence.pages[place] & mask]["values"][field], 0
-        for back in range(1, earlier):
-            shared += own == pages[session["trail"][back] & mask]["values"][field]
+        own, shared = pages[np.uint64(evidence.pages[place] & mask)]["values"][field], 0
+        for back in range(RECENT):
+            shared += own == values[back]
         note(evidence, place if own == value else -1, first + ALIKE, 1.0)
-        note(evidence, place if shared else -1, first + ALIKE_TRAIL, 2.0 * shared / earlier)
+        note(evidence, place if shared else -1, first + ALIKE_TRAIL, shared * (2.0 / earlier))
 
 
 @inner

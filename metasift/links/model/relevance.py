@@ -14,13 +14,13 @@ from metasift.jit import inner
 from metasift.links.model.evidence import COLUMNS
 from metasift.links.model.memory import FIELDS
 
-UNITS = 32
+UNITS = 64
 SHORTLIST = 20
 # Rows of the weights, after those of the columns.
 TRAITS = 5 + FIELDS
 BEHIND, BIAS, OUT = COLUMNS, COLUMNS + 1, COLUMNS + 1 + TRAITS
-RATE = 0.006
-BATCH = 16  # clicks in a step
+RATE = 0.01
+BATCH = 32  # clicks in a step
 
 Matrix = NDArray[np.float32]
 
@@ -58,7 +58,7 @@ def activate(weights: Matrix, entries: NDArray[Any], situation: Matrix, hidden: 
         for unit in range(hidden.shape[1]):
             hidden[rank, unit] = hidden[0, unit]
     for entry in entries:
-        add_scaled(hidden, int(entry["candidate"]), weights, int(entry["column"]), entry["value"])
+        add_scaled(hidden, entry["candidate"] + 0, weights, entry["column"] + 0, entry["value"])
 
 
 @inner
@@ -85,7 +85,7 @@ def accumulate(
             gradient[OUT, unit] += error * max(units[unit], zero)
             units[unit] = error * out[unit] * np.float32(units[unit] > 0)
     for entry in entries:
-        add_scaled(gradient, int(entry["column"]), hidden, int(entry["candidate"]), entry["value"])
+        add_scaled(gradient, entry["column"] + 0, hidden, entry["candidate"] + 0, entry["value"])
     for rank in range(1, len(hidden)):
         add_scaled(hidden, 0, hidden, rank, np.float32(1))
     for trait in range(len(situation)):
@@ -96,7 +96,7 @@ def accumulate(
 def descend(relevance: Relevance, clicks: int) -> None:
     """One step of Adam. Its rate falls with experience, but never so far that learning stops."""
     weights, gradient, momentum, spread = relevance
-    rate = np.float32(RATE * max(0.15, 1.0 / math.sqrt(1.0 + clicks / 4000.0)))
+    rate = np.float32(RATE * max(0.08, 1.0 / math.sqrt(1.0 + clicks / 4000.0)))
     for row in range(len(weights)):
         for unit in range(weights.shape[1]):
             slope = gradient[row, unit] + np.float32(1e-12)  # keeps the averages from underflow

@@ -20,7 +20,7 @@ ANYWHERE = 5  # were visited at all
 IN_CONTEXT = 6  # were clicked under a field's value; one kind for each field
 AFTER_IN_CONTEXT = IN_CONTEXT + FIELDS  # followed a page under a field's value
 
-WIDE, NARROW = 64, 24  # pages in a row
+WIDE, NARROW = 64, 16  # pages in a row
 LONG, SHORT = 2000.0, 24.0  # a row's total, at which its counts are halved
 STEADY = 0.9
 
@@ -48,7 +48,7 @@ def count_click(table: Table, fields: NDArray[Any], session: Any, target: int) -
     count(table, key_of(AFTER, page, none), target, WIDE, LONG)
     count(table, key_of(LATELY_AFTER, page, none), target, 8, SHORT)
     count(table, key_of(AFTER_PAIR, page, np.uint64(previous + 1)), target, NARROW, LONG / 4)
-    count(table, key_of(BEFORE, target, none), page, NARROW, LONG)
+    count(table, key_of(BEFORE, target, none), page, 2 * NARROW, LONG)
     if previous != NO_PAGE:
         count(table, key_of(TWO_AFTER, previous, none), target, NARROW, LONG)
     for field in range(FIELDS):
