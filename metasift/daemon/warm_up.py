@@ -35,6 +35,9 @@ class WarmUp(Part):
             with Sifter() as scratch:
                 scratch.sift(support_desk(100))
                 scratch.explain("ticket-100")
+                scratch.sift(
+                    {"load": n % 7, "zone": "ab"[n % 7 > 2], "label": n % 7 > 3} for n in range(80)
+                )
         except Exception:
             log.exception("the kernels could not be prepared")
         finally:

@@ -38,8 +38,7 @@ def precedents(
     """The labelled messages most like this one."""
 
     def cases(keys: list[int]) -> dict[int, Message]:
-        stored = entries.by_seq(store, keys).values()
-        return {e.seq: msgspec.structs.replace(e.message, label=e.label) for e in stored}
+        return {seq: entry.labelled() for seq, entry in entries.by_seq(store, keys).items()}
 
     found = nearest(
         message,

@@ -14,6 +14,7 @@ from metasift.metanet.tape import State
 from metasift.storage.entries import INFORMATIVE, Change
 
 Context: TypeAlias = tuple[str, str]
+ContextsOf: TypeAlias = Callable[[Message, Sequence[str]], Sequence[tuple[str, Any]]]
 Judged: TypeAlias = NDArray[np.void]
 
 WINDOW = 4096  # labels remembered
@@ -40,15 +41,14 @@ class Monitor:
         self._settled: Judged = np.zeros(0, JUDGED)
         self._fresh: list[tuple[Any, ...]] = []  # since the last checkpoint
         self.contexts: dict[int, Context] = {}
+        self.watched: list[str] = []  # the attributes that act as context; set at checkpoints
         self.precedents = 0  # labels that stand, imported ones too
         self.judged = 0
         self.errors = 0
         self.last_label_at: float | None = None
         self.last_label_seq = 0
 
-    def observe(
-        self, changes: Sequence[Change], contexts_of: Callable[[Message], Sequence[tuple[str, Any]]]
-    ) -> None:
+    def observe(self, changes: Sequence[Change], contexts_of: ContextsOf) -> None:
         for change in changes:
             entry, label = change.entry, change.label
             self.precedents += (label is not None) - (change.previous is not None)
@@ -68,17 +68,15 @@ class Monitor:
             wanted = not self.wanted or label.casefold() in self.wanted
             delivered = not wrong and decision.route not in (UNSURE, DEFERRED)
             listed = -1 if decision.candidates is None else label in decision.candidates
-            codes = [*map(self._code, contexts_of(entry.message)[:CONTEXTS]), 0, 0]
-            self._fresh.append(
-                (
-                    *(entry.seq, wrong, change.foresight or 0.0, entry.review == INFORMATIVE),
-                    *(wanted, delivered, listed, *codes[:CONTEXTS]),
-                )
-            )
+            contexts = contexts_of(entry.message, self.watched) if self.watched else ()
+            codes = [*map(self._code, contexts), 0, 0]
+            foresight, hard = change.foresight or 0.0, entry.review == INFORMATIVE
+            row = entry.seq, wrong, foresight, hard, wanted, delivered, listed, codes[0], codes[1]
+            self._fresh.append(row)
 
-    def settle(self) -> Judged:
+    def settle(self, watched: list[str]) -> Judged:
         """At a checkpoint: move the fresh labels into the window, and return them."""
-        fresh = np.array(self._fresh, JUDGED)
+        fresh, self.watched = np.array(self._fresh, JUDGED), watched[:CONTEXTS]
         self._settled, self._fresh = self._joined(fresh)[-WINDOW:], []
         if len(self.contexts) > 2 * CONTEXTS * WINDOW:
             current = {*self._settled["context0"].tolist(), *self._settled["context1"].tolist()}
@@ -102,11 +100,13 @@ class Monitor:
     def state(self) -> State:
         totals = self.precedents, self.judged, self.errors, self.last_label_at, self.last_label_seq
         fresh = np.array(self._fresh, JUDGED)
-        return {"settled": self._settled, "fresh": fresh, "rest": to_json((totals, self.contexts))}
+        rest = to_json((totals, self.contexts, self.watched))
+        return {"settled": self._settled, "fresh": fresh, "rest": rest}
 
     def restore(self, state: State) -> None:
         self._settled, self._fresh = state["settled"], state["fresh"].tolist()
-        totals, self.contexts = from_json(state["rest"], tuple[list[Any], dict[int, Context]])
+        rest = tuple[list[Any], dict[int, Context], list[str]]
+        totals, self.contexts, self.watched = from_json(state["rest"], rest)
         self.precedents, self.judged, self.errors, self.last_label_at, self.last_label_seq = totals
 
 

@@ -47,6 +47,7 @@ class Pipeline:
 
     def forget_judgements(self) -> None:
         self.monitor, self.drops = Monitor(), DropDetector()
+        self.monitor.watched = [name.casefold() for name in self.settings.model.context or ()]
         self.follow(self.regulator.policy)
 
     def follow(self, policy: Policy) -> None:
@@ -72,7 +73,7 @@ class Pipeline:
         before, self.changes = self.changes, self.changes + len(segment.changes)
         if before // CHECKPOINT == self.changes // CHECKPOINT:
             return False
-        fresh = self.monitor.settle()
+        fresh = self.monitor.settle(self.classifier.context_names())
         if len(listed := fresh[fresh["listed"] >= 0]):
             self.regulator.candidates.learn(listed["foresight"], listed["listed"])
         self.drops.advance(self.monitor)

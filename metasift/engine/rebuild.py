@@ -18,7 +18,7 @@ def rebuild(store: Store, keeper: Keeper, repair: Repair) -> None:
     pipeline.forget_judgements()
     for segment in replay.precedents(store, pipeline.position):
         pipeline.monitor.observe(segment.changes, classifier.contexts)
-        pipeline.monitor.settle()
+        pipeline.monitor.settle(classifier.context_names())
         pipeline.regime = int(segment.classify(classifier).regimes[-1])
     if _history(classifier) != _history(pipeline.classifier):
         regime_names.clear(store)  # the numbers no longer mean what they did

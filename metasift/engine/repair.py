@@ -59,8 +59,8 @@ class Repair:
             raise InputError(f"it takes {LEAST_LABELS} labelled decisions to judge a retraining")
         if action == CONTEXT and not (context := context or self._worst_context()):
             raise InputError("no attribute acts as context, so there is none to re-estimate")
-        if context and context not in pipeline.monitor.contexts.values():
-            raise InputError("no recent label is of the context {} = {}".format(*context))
+        if context and context[0].casefold() not in pipeline.classifier.context_names():
+            raise InputError(f"the attribute {context[0]!r} does not act as context")
         self.cancel()
         start = pipeline.position
         if action == RELEARN:

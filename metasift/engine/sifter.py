@@ -186,7 +186,7 @@ class Sifter:
 
     def describe(self) -> dict[str, Any]:
         """The model, level by level."""
-        model = self.classifier.describe()
+        model = self.classifier.describe(entries.latest_labelled(self.store, 200))
         for regime in model["regimes"]:
             regime |= regime_names.describe(self.store, regime["number"])
         return model

@@ -29,6 +29,10 @@ class Entry(msgspec.Struct, gc=False):
     trace: bytes = b""
     imported: bool = False
 
+    def labelled(self) -> Message:
+        """The message with the label that stands."""
+        return msgspec.structs.replace(self.message, label=self.label)
+
 
 class Change(msgspec.Struct, gc=False):
     """A label given, corrected or retracted."""
@@ -67,6 +71,12 @@ def by_id(store: Store, id_: str) -> Entry:
     if seq is None:
         raise NotFoundError(f"no message with the id {id_!r} is stored")
     return select(store, "seq = ?", (seq,))[0]
+
+
+def latest_labelled(store: Store, count: int) -> list[Message]:
+    """The messages that were labelled last, with their labels."""
+    seqs = "seq IN (SELECT seq FROM precedents ORDER BY label_seq DESC LIMIT ?)"
+    return [entry.labelled() for entry in select(store, seqs, (count,))]
 
 
 def _entry(

@@ -10,7 +10,7 @@ from tests.streams import tickets, unlabelled, with_late_labels
 
 @pytest.fixture
 def desk(tmp_path):
-    decide(tmp_path, tickets(100))
+    decide(tmp_path, tickets(100), "--context", "tenant")
     return tmp_path
 
 
@@ -60,7 +60,9 @@ def test_deferred_messages_are_listed_and_released(desk):
 
 def test_a_retraining_is_started_and_logged(desk):
     assert "relearn" in metasift("retrain", "start", "--state", desk).stdout
-    metasift("retrain", "start", "--action", "context", "--where", "tenant=a", "--state", desk)
+    one_context = "retrain", "start", "--state", desk, "--action", "context", "--where"
+    assert "does not act as context" in metasift(*one_context, "nope=a", code=1).stderr
+    metasift(*one_context, "tenant=a")
     first, second = json.loads(metasift("retrain", "log", "--json", "--state", desk).stdout)
     assert (first["cause"], first["live_loss"] > 0) == ("an operator asked", True)
     assert (second["context"], second["result"]) == (["tenant", "a"], "pending")

@@ -17,9 +17,9 @@ def drops(error_at, count):
         message = Message("", "", {"tenant": rng.choice("abcdefgh")})
         entry = Entry(n, message, 0, decision=Decision("", "x", 0.9, "x", False))
         label = "y" if rng.random() < error_at(n, message.attributes["tenant"]) else "x"
-        monitor.observe([Change(n, entry, 0, label, None)], lambda m: list(m.attributes.items()))
+        monitor.observe([Change(n, entry, 0, label, None)], lambda m, _: m.attributes.items())
         if n % 128 == 0:
-            monitor.settle()
+            monitor.settle(["tenant"])
             detector.advance(monitor)
             found += [(n, drop)] if (drop := detector.find(monitor)) else []
     return found
