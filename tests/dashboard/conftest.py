@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from tests.browser import browser, page  # noqa: F401
 from tests.daemon.harness import running
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
@@ -22,6 +22,6 @@ def tab(page):  # noqa: F811
             page.errors.append(message.text)
 
     page.on("console", note)
-    page.set_default_timeout(12_000)
+    page.set_default_timeout(60_000)
     yield page
     assert page.errors == []

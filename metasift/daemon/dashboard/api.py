@@ -20,14 +20,14 @@ MOST_COUNTED = 1000
 JUDGED = 2000
 LABELLED = """SELECT seq, label, decided, confidence, route FROM precedents
               WHERE route IS NOT NULL ORDER BY label_seq DESC LIMIT ?"""
-TRIALS = """SELECT at, cause, action, result FROM retrainings
+TRIALS = """SELECT seq, at, cause, result FROM retrainings
             WHERE at >= ? ORDER BY number DESC LIMIT 200"""
 
 
 class Period(msgspec.Struct, forbid_unknown_fields=True):
-    """Without `seconds`, all that is kept."""
+    """A younger history is given from its start."""
 
-    seconds: Annotated[int, msgspec.Meta(ge=SHORTEST, le=history.LONGEST)] | None = None
+    seconds: Annotated[int, msgspec.Meta(ge=SHORTEST, le=history.LONGEST)] = history.HOUR
 
 
 class History(msgspec.Struct):
@@ -54,7 +54,7 @@ async def past(call: Call) -> History:
     def read(store: Store) -> History:
         until = int(time.time() - SETTLING) // history.FINEST * history.FINEST
         lived = until - (history.first(store) or until)
-        seconds = call.query.seconds or min(max(lived, SHORTEST), history.LONGEST)
+        seconds = min(call.query.seconds, max(lived, SHORTEST))
         since, step, samples = history.latest(store, seconds, until)
         names = dict(store.execute("SELECT regime, name FROM regime_names"))
         trials = store.records(TRIALS, (since,))

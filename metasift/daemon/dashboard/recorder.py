@@ -67,6 +67,7 @@ class Recorder:
 
     def _record(self, sifter: Sifter, sample: Sample, asked: float) -> None:
         sample.wait_seconds = time.monotonic() - asked
+        sample.start = max(sample.start, int(time.time()) - FINEST)  # after a long wait
         status = sifter.status()
         now = Totals(status["decisions"], status["label_changes"], *self._timed())
         before = self._totals or now

@@ -27,7 +27,11 @@ export function startNavigation() {
   for (const [name, title] of TITLES) {
     nav.append(h("a", { href: address(name) }, title, badges.get(name)));
   }
-  const recount = () => countWaiting().catch(() => {}); // the page reports what is wrong
+  let soon;
+  function recount() {
+    clearTimeout(soon);
+    soon = setTimeout(() => countWaiting().catch(() => {}), 300); // the poll reports failures
+  }
   addEventListener("refresh", recount);
   addEventListener("acted", recount);
   poll(new AbortController().signal, 10, countWaiting);

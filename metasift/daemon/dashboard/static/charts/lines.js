@@ -3,10 +3,12 @@ import { h } from "../ui/dom.js";
 import { colour } from "./colours.js";
 
 const FONT = "12px system-ui, sans-serif";
+const LOGARITHMIC = { splits: powersOfTen, filter: (_, splits) => splits };
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 
 /**
- * `x` and `y` are {format, tick, range}; `x` also has a `name`, and `time` if it counts seconds.
+ * `x` and `y` are {format, tick, range}; `y` may be `logarithmic`.
+ * `x` also has a `name`, and `time` if it counts seconds since 1970.
  * Each of `series` is {name, colour} and any of uPlot's options. `behind(plot)` draws a backdrop.
  * Returns the element, and `set([xs, ...ys])` to give it data.
  */
@@ -17,15 +19,16 @@ export function lineChart({ title, x, y, series, height = 170, behind }) {
 
   // Away from the pointer, a chart of time shows its latest values.
   const resting = (values) => (x.time ? y.format(values.at(-1)) : "");
+  const yScale = y.logarithmic ? { distr: 3, range: decades } : { range: y.range ?? fromZero };
   const options = {
     height,
     padding: [8, 26, 0, 0],
     cursor: { y: false, drag: { x: false } },
     legend: { markers: { width: 0, fill: (_, i) => i && `var(--${series[i - 1].colour})` } },
-    scales: { x: { time: Boolean(x.time), range: x.range }, y: { range: y.range ?? fromZero } },
+    scales: { x: { time: Boolean(x.time), range: x.range }, y: yScale },
     axes: [
       axis(x.time ? { space: 80, values: timeTicks } : { space: 70, values: ticks(x) }, 28),
-      axis({ space: 32, values: ticks(y) }, 56),
+      axis({ space: 32, values: ticks(y), ...(y.logarithmic && LOGARITHMIC) }, 60),
     ],
     series: [
       { label: x.name, value: (_, value) => (value === null ? "–" : x.format(value)) },
@@ -68,7 +71,19 @@ export function lineChart({ title, x, y, series, height = 170, behind }) {
 }
 
 const fromZero = (_, low, high) => [0, 1.1 * high || 1];
+const decades = (_, low, high) => [
+  10 ** Math.floor(Math.log10(low || 1)),
+  10 ** (Math.floor(Math.log10(high || 1)) + 1),
+];
 const ticks = (scale) => (_, values) => values.map(scale.tick ?? scale.format);
+
+/** At most four, as uPlot would draw nine in each decade. */
+function powersOfTen(_, axisNumber, low, high) {
+  const [first, last] = [low, high].map((value) => Math.round(Math.log10(value)));
+  const stride = Math.ceil((last - first) / 3);
+  const length = Math.floor((last - first) / stride) + 1;
+  return Array.from({ length }, (_, i) => 10 ** (first + i * stride));
+}
 
 function axis(options, size) {
   const grid = { width: 1, stroke: () => colour("grid") };

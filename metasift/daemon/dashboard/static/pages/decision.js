@@ -7,7 +7,7 @@ import { confidence, moment, regimeName } from "../ui/format.js";
 import { attributeList, routeChip, verdict } from "../ui/message.js";
 import { labelPicker, listenForKeys } from "../ui/picker.js";
 import { card, chip, facts, heading } from "../ui/widgets.js";
-import { evidenceCards, networkCard, precedentsCard, rulesCard } from "./decision/evidence.js";
+import { evidenceCards, likeliestFirst, networkCard, precedentsCard, rulesCard } from "./decision/evidence.js";
 import { highlighted } from "./decision/highlights.js";
 
 export async function decision(root, { query, signal }) {
@@ -28,11 +28,12 @@ export async function decision(root, { query, signal }) {
   listenForKeys(root, signal);
 }
 
-function messageCard({ message, words, label }) {
-  const key = [h("mark.for", "for"), " and ", h("mark.against", "against"), " ", chip(label)];
+function messageCard({ message, words, probabilities }) {
+  const [[likeliest] = []] = likeliestFirst(probabilities);
+  const key = [h("mark.for", "for"), " and ", h("mark.against", "against"), " ", chip(likeliest)];
   return card(
     "Message",
-    words.length > 0 && label !== null && ["Words that speak ", key],
+    words.length > 0 && ["Words that speak ", key],
     h("div.message", highlighted(message.text, words), attributeList(message.attributes)),
   );
 }

@@ -32,15 +32,16 @@ export async function links(root) {
 function sectionCards(section, graph) {
   const advice = ([key, title, about, times]) => {
     const columns = [
-      ["From", (change) => h("bdi", change.source), "prose"],
-      ["To", (change) => h("bdi", change.target), "prose"],
+      ["Link", ({ source, target }) => [h("bdi", source), " → ", h("bdi", target)], "prose"],
       ["Clicks saved", (change) => h("strong", count(change.clicks_saved)), "number"],
       [times, (change) => count(change.times), "number"],
       ["Direct clicks", (change) => count(change.direct_clicks), "number"],
     ];
     return card(title, about, section[key].length ? table(columns, section[key]) : empty("None."));
   };
-  return [card("The busiest pages and links", GRAPH, drawing(graph)), ADVICE.map(advice)];
+  const picture = drawing(graph);
+  requestAnimationFrame(() => picture.scrollTo(picture.scrollWidth / 4, 0)); // where the names begin
+  return [card("The busiest pages and links", GRAPH, picture), ADVICE.map(advice)];
 }
 
 function noClicks() {

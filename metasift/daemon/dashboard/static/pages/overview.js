@@ -10,11 +10,11 @@ import { contextTable, routeBars, tiles } from "./overview/figures.js";
 import { welcome } from "./overview/welcome.js";
 
 const PERIODS = [
-  ["", "All"],
-  ["900", "15 min"],
-  ["3600", "Hour"],
+  ["300", "5 min"],
+  ["", "Hour"],
   ["86400", "Day"],
   ["604800", "Week"],
+  ["2592000", "Month"],
 ];
 
 export async function overview(root, { query, signal }) {
@@ -39,18 +39,22 @@ export async function overview(root, { query, signal }) {
   greeting.hidden = true;
   root.append(heading("Overview", null, periods(seconds)), verdict, greeting, activity);
 
+  let status, waiting;
+  const showNeeds = () => status && waiting && fill(needed, needs(status, waiting));
+  // Apart from the rest, because counting takes longer the more has been reviewed.
+  poll(signal, 4, async () => {
+    waiting = await countWaiting();
+    showNeeds();
+  });
   await poll(signal, 2, async () => {
-    const [status, history, waiting] = await Promise.all([
-      get("v1/status"),
-      get("v1/history", { seconds }),
-      countWaiting(),
-    ]);
+    let history;
+    [status, history] = await Promise.all([get("v1/status"), get("v1/history", { seconds })]);
     if (signal.aborted) return;
     greeting.hidden = status.position > 0;
     activity.hidden = !greeting.hidden;
     fill(verdict, verdictBanner(status));
     fill(figures, tiles(status, history));
-    fill(needed, needs(status, waiting));
+    showNeeds();
     fill(changed, changes(history));
     fill(routes, routeBars(status));
     fill(contexts, contextTable(status));

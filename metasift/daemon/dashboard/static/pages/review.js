@@ -16,8 +16,10 @@ export async function review(root, { signal }) {
   const { classes } = await get("v1/status");
   const queue = new ReviewQueue(signal);
   const done = []; // [{hit, label}], for undo
-  const [current, upcoming] = [h("section.card.review"), h("div.stack")];
-  const progress = h("p.note", { role: "status" });
+  const asked = h("div.stack", { "aria-live": "polite" });
+  const [controls, upcoming] = [h("div.stack"), h("div.stack")];
+  const progress = h("p.note");
+  let shown;
   let writes = Promise.resolve(); // in order, so that an undo cannot overtake its label
 
   /** The page moves on at once, and `revert` brings it back if the daemon refuses. */
@@ -52,15 +54,14 @@ export async function review(root, { signal }) {
     topUp();
   }
   async function refill() {
-    const wasEmpty = !queue.hits.length;
     if (queue.hits.length > UPCOMING || !(await queue.fetch())) return;
-    if (wasEmpty) show();
+    if (shown !== queue.hits[0]) show();
     else showUpcoming(); // the card stays, as a label may be half typed
   }
   const topUp = () => refill().catch(() => {}); // the poll reports a daemon that is away
 
   function show() {
-    const [hit] = queue.hits;
+    const hit = (shown = queue.hits[0]);
     const last = done.at(-1);
     const undoing = keyButton("u", "Undo", undo, { disabled: !last });
     fill(progress, last && ["Labelled ", chip(last.label), ` · ${done.length} this visit`]);
@@ -72,15 +73,15 @@ export async function review(root, { signal }) {
         agreeing && keyButton("y", "Agree", () => choose(hit.label), agreeing),
         keyButton("s", "Skip", skip),
       ];
+      fill(asked, question(hit));
       fill(
-        current,
-        question(hit),
+        controls,
         labelPicker(classes, hit.label, choose),
         h("div.tools", tools, undoing, why, progress),
       );
     } else {
-      const nothing = empty("Nothing to review. Newly flagged messages appear here by themselves.");
-      fill(current, nothing, last && h("div.tools", undoing, progress));
+      fill(asked, empty("Nothing to review. Newly flagged messages appear here by themselves."));
+      fill(controls, last && h("div.tools", undoing, progress));
     }
     showUpcoming();
   }
@@ -89,6 +90,7 @@ export async function review(root, { signal }) {
     fill(upcoming, rows.length > 0 && [h("h2", "Up next"), h("div.card.flush", h("ul.rows", rows))]);
   }
 
+  const current = h("section.card.review", asked, controls);
   fill(root, heading("Review", ABOUT), rightNeeded("label", "label messages"), current, upcoming);
   listenForKeys(root, signal);
   await poll(signal, 3, refill);
@@ -102,7 +104,7 @@ function question(hit) {
       : ["Best guess ", chip(hit.label), ` at ${confidence(hit.confidence)}.`];
   return [
     h("p.note", h("bdi", hit.id), ` · ${moment(hit.at)}`, hit.shortened && " · shortened"),
-    h("div.message", { "aria-live": "polite" }, messageText(hit.text), attributeList(hit.attributes)),
+    h("div.message", messageText(hit.text), attributeList(hit.attributes)),
     h("p", guess),
   ];
 }

@@ -11,11 +11,12 @@ export const decimal = format({ minimumFractionDigits: 2, maximumFractionDigits:
 export const signed = format({ maximumFractionDigits: 2, signDisplay: "exceptZero" });
 export const percent = format({ style: "percent", minimumFractionDigits: 1 });
 export const roundPercent = format({ style: "percent" });
-export const milliseconds = format({
-  style: "unit",
-  unit: "millisecond",
-  maximumSignificantDigits: 2,
-});
+
+const rough = format({ maximumSignificantDigits: 2 });
+export function milliseconds(value) {
+  if (value === null || value === undefined) return "–";
+  return value < 1000 ? `${rough(value)} ms` : `${rough(value / 1000)} s`;
+}
 
 export const capped = (value, most) => (value < most ? count(value) : `${count(most - 1)}+`);
 export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;

@@ -37,9 +37,9 @@ export function bars(rows) {
   return h("ul.bars", rows.map(line));
 }
 
-/** Bars for [name, value] pairs, scaled to the largest. */
+/** Bars for [name, value] pairs, scaled to the largest, or to 1 so that slight ones look slight. */
 export function scaledBars(pairs, format) {
-  const largest = Math.max(...pairs.map(([, value]) => Math.abs(value))) || 1;
+  const largest = Math.max(1, ...pairs.map(([, value]) => Math.abs(value)));
   return bars(pairs.map(([name, value]) => ({ name, share: value / largest, text: format(value) })));
 }
 

@@ -7,15 +7,15 @@ import { bars, card, chip, empty, scaledBars, table } from "../../ui/widgets.js"
 const STRONGEST = 7;
 const NEGLIGIBLE = 0.005;
 
+export const likeliestFirst = (chances) => Object.entries(chances).sort((a, b) => b[1] - a[1]);
+
 export function evidenceCards({ probabilities, evidence, words, attributes }) {
-  const ranked = Object.entries(probabilities).sort((a, b) => b[1] - a[1]);
+  const ranked = likeliestFirst(probabilities);
   if (!ranked.length) return null;
   const chances = ranked.map(([name, share]) => ({ name, share, text: confidence(share) }));
   const [[best], [next] = ["any other"]] = ranked;
-  const inMessage = new Map([
-    ...words.map(({ word, influence }) => [word, influence]),
-    ...attributes.map(({ name, value, influence }) => [`${name} = ${value}`, influence]),
-  ]);
+  const inMessage = new Map(attributes.map((each) => [`${each.name} = ${each.value}`, each.influence]));
+  for (const { word, influence } of words) inMessage.set(word, (inMessage.get(word) ?? 0) + influence);
   const contest = ["Log-odds for ", h("bdi", best), " over ", h("bdi", next), "."];
   return [
     card("Probabilities", "As they were when it was decided.", bars(chances)),
@@ -42,7 +42,7 @@ export function rulesCard({ rules }) {
 }
 
 export function networkCard({ network }) {
-  if (!network?.attributes) return null;
+  if (!network?.attributes?.some((node) => Math.abs(node.influence) >= NEGLIGIBLE)) return null;
   const nodes = network.attributes.map((node) => [`${node.name} = ${node.state}`, node.influence]);
   const context = ({ name, state, probability, inferred }) =>
     chip(`${name} = ${state}${inferred ? ` (inferred, ${percent(probability)})` : ""}`);
@@ -54,12 +54,16 @@ export function networkCard({ network }) {
   );
 }
 
-export function precedentsCard({ precedents }) {
+export function precedentsCard({ precedents, regime }) {
   const message = ({ id, text, attributes }) =>
     h("div.excerpt", decisionLink(id, messageText(text)), attributeList(attributes, 5));
+  const label = (precedent) => [
+    chip(precedent.label),
+    precedent.regime !== regime.number && h("p.note", `in regime ${precedent.regime}`),
+  ];
   const columns = [
     ["Message", message, "prose"],
-    ["Label", (precedent) => chip(precedent.label)],
+    ["Label", label],
     ["Similarity", (precedent) => percent(precedent.similarity), "number"],
   ];
   return card(

@@ -2,11 +2,20 @@
 import { regimeColour } from "../../charts/colours.js";
 import { h } from "../../ui/dom.js";
 import { drawing } from "../../ui/drawing.js";
-import { decimal, plural, regimeName } from "../../ui/format.js";
-import { card, empty } from "../../ui/widgets.js";
+import { decimal, plural, regimeName, signed } from "../../ui/format.js";
+import { card, empty, scaledBars } from "../../ui/widgets.js";
 
 const NODES_SHOWN = 16;
-const WORDS_SHOWN = 8;
+const WORDS_SHOWN = 6;
+const SOURCES = {
+  relevance: "which words tell labels apart",
+  tables: "how often words go with labels",
+  "recent labels": "what came lately",
+  precedents: "similar labelled messages",
+  rules: "what you wrote down",
+  attributes: "a network over the fields",
+  meaning: "sentence embeddings",
+};
 
 export function levelsCard({ regimes, contexts, sources, labels }) {
   const regime = ({ number, name, active, labels }) => {
@@ -16,7 +25,8 @@ export function levelsCard({ regimes, contexts, sources, labels }) {
   };
   const context = ({ attribute, active }) =>
     node(attribute, active ? "acts as context" : "plain evidence", active);
-  const source = ({ name, weight }) => node(name, `weight ${decimal(weight)}`, weight > 0);
+  const source = (name) => node(name, SOURCES[name], true);
+  const names = [...new Set(sources.map((signal) => signal.source))];
   const label = ([name, count]) => node(name, plural(count, "label"), true);
   const commonest = Object.entries(labels).sort((a, b) => b[1] - a[1]);
   return card(
@@ -24,12 +34,18 @@ export function levelsCard({ regimes, contexts, sources, labels }) {
     "Each level changes how the one below it reads a message.",
     h(
       "ol.levels",
-      level("Regimes", "Hidden states of the world", regimes.map(regime), "select the tables of"),
+      level("Regimes", "Hidden states of the world", regimes.map(regime), "each keep their own tables for"),
       level("Contexts", "Attributes that change what words mean", contexts.map(context), "set the relevance of"),
-      level("Evidence", "What is read from a message", sources.map(source), "is fused into"),
+      level("Evidence", "What is read from a message", names.map(source), "is fused into"),
       level("Labels", "What is decided", commonest.map(label)),
     ),
+    h("details", h("summary", "The learned weight of each signal"), signalWeights(sources)),
   );
+}
+
+function signalWeights(sources) {
+  const named = ({ source, name, weight }) => [source === name ? name : `${source} · ${name}`, weight];
+  return scaledBars(sources.map(named), signed);
 }
 
 function level(name, about, nodes, effect) {

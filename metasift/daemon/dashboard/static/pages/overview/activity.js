@@ -7,26 +7,25 @@ import { card } from "../../ui/widgets.js";
 const TIME = { name: "Time", time: true, format: moment };
 
 export function activityCharts() {
-  const lines = (title, format, ...series) =>
-    lineChart({ title, x: TIME, y: { format }, series, height: 140 });
+  const lines = (title, y, ...series) => lineChart({ title, x: TIME, y, series, height: 140 });
   const efficiency = efficiencyChart(TIME, [
     { name: "Right", colour: "accent" },
     { name: "Delivered", colour: "second", width: 1.5 },
   ]);
   const throughput = lines(
     "Throughput",
-    compact,
+    { format: compact },
     { name: "Decisions", colour: "accent", area: true },
     { name: "Labels", colour: "second", width: 1.5 },
   );
   const latency = lines(
     "Latency",
-    milliseconds,
+    { format: milliseconds, logarithmic: true },
     { name: "Queue", colour: "accent" },
     { name: "HTTP mean", colour: "good", width: 1.5 },
     { name: "HTTP p99", colour: "second", width: 1.5 },
   );
-  const lag = lines("Lag", compact, { name: "Records", colour: "accent", area: true });
+  const lag = lines("Lag", { format: compact }, { name: "Records", colour: "accent", area: true });
 
   function set(history) {
     const points = everyStep(history);
@@ -40,7 +39,7 @@ export function activityCharts() {
     throughput.set([times, rate("decisions"), rate("labels")]);
     latency.set([
       times,
-      column((sample) => 1000 * sample.wait_seconds, null),
+      column((sample) => 1000 * sample.wait_seconds || null, null),
       timed((sample) => sample.request_seconds / sample.requests),
       timed((sample) => sample.slow_seconds),
     ]);

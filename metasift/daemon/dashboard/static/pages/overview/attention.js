@@ -5,7 +5,7 @@ import { capped, moment, regimeName, sentence } from "../../ui/format.js";
 import { empty } from "../../ui/widgets.js";
 import { regimeChanges } from "./activity.js";
 
-const CHANGES_SHOWN = 4;
+const CHANGES_SHOWN = 3;
 const VERDICTS = {
   steady: ["good", "Working."],
   dropped: ["warn", "Efficiency has dropped."],
@@ -32,19 +32,32 @@ export function needs(status, waiting) {
   return items.length ? h("ul.needs", items) : empty("Nothing waits for you.");
 }
 
+/** A trial logs each action that it tried. The adopted one, or else any, stands for them all. */
+function trials(retrainings) {
+  const byTrial = new Map();
+  for (const each of retrainings) {
+    if (each.result === "adopted" || !byTrial.has(each.seq)) byTrial.set(each.seq, each);
+  }
+  return [...byTrial.values()];
+}
+
 export function changes(history) {
   const begun = regimeChanges(history);
   const regimes = begun.slice(1).map(({ at, regime, name }, i) => {
     const known = begun.slice(0, i + 1).some((earlier) => earlier.regime === regime);
     return { at, text: `${regimeName(regime, name)} ${known ? "came back" : "began"}` };
   });
-  const retrainings = history.retrainings.map(({ at, action, result, cause }) => ({
+  const retrainings = trials(history.retrainings).map(({ at, result, cause }) => ({
     at,
-    text: result === "skipped" ? "Retraining skipped" : `Retraining (${action}) ${result}`,
+    text: `Retraining ${result}`,
     cause,
   }));
   const latest = [...regimes, ...retrainings].sort((a, b) => b.at - a.at).slice(0, CHANGES_SHOWN);
   const item = ({ at, text, cause }) =>
-    h("li", h("time.note", moment(at)), h("a", { href: address("model"), title: cause }, text));
+    h(
+      "li",
+      h("time.note", moment(at)),
+      h("div", h("a", { href: address("model") }, text), cause && h("p.note", cause)),
+    );
   return latest.length ? h("ul.changes", latest.map(item)) : empty("Nothing in this period.");
 }
