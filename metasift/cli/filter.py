@@ -39,7 +39,7 @@ def command(files: Sequence[str], settings: Settings, reading: Reading) -> None:
                 sys.stdout.buffer.write(encode(decisions))
                 sys.stdout.buffer.flush()
                 events += len(batch)
-                for bad in (outcome for outcome in outcomes if type(outcome) is Rejected):
+                for bad in [outcome for outcome in outcomes if type(outcome) is Rejected]:
                     complaints.add(bad.origin, bad.reason)
     if rejected := complaints.count:
         summary = (

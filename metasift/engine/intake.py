@@ -16,7 +16,7 @@ from metasift.messages.types import Event, Feedback, Message, Outcome, Precedent
 from metasift.storage.entries import Change, Entry
 from metasift.storage.journal import Journal
 
-SEGMENT_MESSAGES = 4096
+SEGMENT_POSITIONS = 4096  # how often a long run of messages is cut
 
 
 class Intake:
@@ -36,51 +36,47 @@ class Intake:
 
     def segments(self, teaching_ended: Callable[[], None]) -> Iterator[Segment]:
         """Each segment must be played before the next is asked for."""
-        room = CHECKPOINT - self._pipeline.changes % CHECKPOINT
+        known, results, pipeline = self._known, self._results, self._pipeline
         for event in self._events:
-            if self._taught >= LEAST_RUN and self._is_new_and_unlabelled(event):
-                yield from self._rest()
-                teaching_ended()
-                room = CHECKPOINT - self._pipeline.changes % CHECKPOINT
-            try:
-                if type(event) is Message:
-                    self._results.append(self._message(event))
-                elif type(event) is Feedback:
-                    self._results.append(self._feedback(event))
-                elif type(event) is Precedent:
-                    self._results.append(self._precedent(event))
-                else:
-                    assert type(event) is Rejected
-                    self._results.append(self._reject(event))
-            except InputError as error:
-                self._results.append(self._refuse(event, error))
-            segment = self._segment
-            if len(segment.changes) >= room or len(segment.entries) >= SEGMENT_MESSAGES:
+            if type(event) is Message and event.label is None and event.id not in known:
+                if self._taught >= LEAST_RUN:
+                    yield from self._rest()
+                    teaching_ended()
+                self._taught = 0
+                results.append(entry := self._admit(event, self._segment.entries))
+                if not self._waiting and entry.seq % SEGMENT_POSITIONS:
+                    continue
+                self._change(entry, self._claim_waiting(event.id, None))
+            else:
+                results.append(self._other(event))
+            segment, room = self._segment, CHECKPOINT - pipeline.changes % CHECKPOINT
+            if len(segment.changes) >= room or len(segment.entries) >= SEGMENT_POSITIONS // 2:
                 self._segment = segment.split_off(room)
                 yield segment
                 self.imported = []
-                room = CHECKPOINT - self._pipeline.changes % CHECKPOINT
         yield from self._rest()
+
+    def _other(self, event: Event) -> Entry | Receipt | Rejected:
+        """Anything but a new message without a label."""
+        try:
+            if isinstance(event, Feedback):
+                return self._feedback(event)
+            if isinstance(event, Message):
+                return self._message(event)
+            return self._precedent(event) if isinstance(event, Precedent) else self._reject(event)
+        except InputError as error:
+            return self._refuse(event, error)
 
     def _rest(self) -> Iterator[Segment]:
         if self._segment.entries or self._segment.changes:
             yield self._segment
             self._segment, self.imported = Segment(), []
 
-    def _is_new_and_unlabelled(self, event: Event) -> bool:
-        return type(event) is Message and event.label is None and event.id not in self._known
-
     def outcomes(self) -> list[Outcome]:
         return [r.decision if type(r) is Entry else r for r in self._results]  # type: ignore[misc]
 
     def _message(self, message: Message) -> Entry | Receipt:
         earlier = self._known.get(message.id)
-        if earlier is None and message.label is None:
-            self._taught = 0
-            entry = self._admit(message, self._segment.entries)
-            if self._waiting:
-                self._change(entry, self._claim_waiting(message.id, None))
-            return entry
         label = self._spelling(message.label)
         if earlier is None:
             entry = self._admit(message, self._segment.entries)

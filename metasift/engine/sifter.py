@@ -105,7 +105,7 @@ class Sifter:
         if frames.is_frame(records):
             return frames.to_frame(self.sift(frames.to_records(records)), records)
         if not frames.is_one(records):
-            return self.process(list(map(self.parser.event, records)))
+            return self.process(self.parser.events(list(records)))
         (outcome,) = self.process([self.parser.event(frames.to_record(records))])
         if isinstance(outcome, Rejected):
             raise InputError(outcome.reason)

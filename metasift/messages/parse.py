@@ -2,19 +2,24 @@
 
 import codecs
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from itertools import compress, repeat
+from operator import not_
 from typing import Any
 
 import msgspec
 
 from metasift.config.settings import Settings
 from metasift.errors import InputError
+from metasift.messages.plain import plain_messages
 from metasift.messages.times import parse_time
 from metasift.messages.types import Event, Feedback, Message, Rejected, Value
 from metasift.messages.values import flatten, to_label, to_name, to_text, whole
 
 __all__ = ["Parser", "as_record", "parse_time"]
+
+PLAIN_BATCH = 16  # records; fewer are parsed quicker one by one
 
 decode_json = msgspec.json.Decoder().decode
 decode_json_lines = msgspec.json.Decoder().decode_lines
@@ -26,6 +31,9 @@ class Parser:
         self._limits = settings.limits
         self._special = {fields.id, fields.ts, fields.label, *fields.text, *fields.ignore}
         self._dotted = [name for name in self._special if "." in name]
+        self._settings = settings
+        simple = len(fields.text) == 1 and len(self._special) == 4 and not fields.ignore
+        self._may_be_plain = simple and fields.label == "label" and not self._dotted
         self._feedback_fields = {fields.id, fields.label, fields.ts, *fields.ignore}
 
     def event(self, record: Any, origin: str = "") -> Event:
@@ -34,6 +42,20 @@ class Parser:
             return self._event(record)
         except InputError as error:
             return Rejected(str(error), _raw(record), origin)
+
+    def events(self, records: list[Any]) -> list[Event]:
+        """As `event` for each, but quicker."""
+        return self._events(records, self.event)
+
+    def _events(self, records: list[Any], parse: Callable[[Any], Event]) -> list[Event]:
+        if self._may_be_plain and len(records) >= PLAIN_BATCH and set(map(type, records)) == {dict}:
+            labelled = list(map(dict.__contains__, records, repeat("label")))
+            unlabelled = list(compress(records, map(not_, labelled)))
+            if (messages := plain_messages(unlabelled, self._settings)) is not None:
+                # Each place takes the next event of its kind.
+                kinds = iter(messages), map(parse, compress(records, labelled))
+                return list(map(next, map(kinds.__getitem__, labelled)))
+        return list(map(parse, records))
 
     def message(self, record: Any, origin: str = "") -> Message | Rejected:
         """A message from a sender who may not train: its label is dropped."""
@@ -69,7 +91,7 @@ class Parser:
         """The events in JSON lines; blank lines are skipped."""
         if len(data) <= self._limits.message_bytes:
             with suppress(ValueError, RecursionError):  # then find the bad line, below
-                events = list(map(self._event, decode_json_lines(data)))
+                events = self._events(decode_json_lines(data), self._event)
                 if len(events) == data.count(b"\n") + (data[-1:] != b"\n"):
                     return events
         events = []

@@ -120,3 +120,16 @@ def test_any_record_parses_and_a_message_round_trips(record):
 
 def test_epoch_milliseconds_are_not_taken_for_a_date():
     assert parse_time("1701011200123") == 1701011200.123
+
+
+oddities = [None, "", float("nan"), float("inf"), 2**63, 10**400, [1], {"b": 1}, "\ud83d", 1.0, 7]
+oddities += [True, "x" * 1001, "2024-03-01 12:00", "2024-03-01T12:00:00.1234567Z", np.str_("a")]
+
+
+@pytest.mark.parametrize("name", ["id", "text", "ts", "label", "a", "\ud83d", 3])
+def test_a_batch_parses_as_its_records_do(name):
+    usual = {"id": "a", "text": "é", "ts": "2024-03-01T12:00:00.25+01:00", "a": "b", "n": 1.5}
+    for value in [usual.get(name, "x"), *oddities]:
+        for others in usual, usual | {name: value}:
+            records = [others] * 20 + [{"id": "a", "label": "b"}, usual | {name: value}]
+            assert repr(parser().events(records)) == repr(list(map(parser().event, records)))

@@ -1,0 +1,59 @@
+"""A batch of plain unlabelled records, parsed a column at a time.
+
+Most traffic needs no mapping, flattening or cleaning. Checking that for a whole batch takes a few
+calls that loop in C, and halves the cost of parsing. Any other batch is left to the `Parser`.
+"""
+
+from datetime import datetime
+from itertools import chain, filterfalse, repeat
+from typing import Annotated, Any
+
+import msgspec
+
+from metasift.config.settings import Settings
+from metasift.messages.times import parse_time
+from metasift.messages.types import Message
+
+ZONED_TIMES = list[Annotated[datetime, msgspec.Meta(tz=True)]]
+
+
+def plain_messages(records: list[dict[Any, Any]], settings: Settings) -> list[Message] | None:
+    """The messages that the Parser would make of these, or None if any needs its attention."""
+    fields, limits = settings.fields, settings.limits
+    attributes = list(map(dict.copy, records))
+    ids, texts, times = (
+        list(map(dict.pop, attributes, repeat(name), repeat(missing)))
+        for name, missing in ((fields.id, ""), (fields.text[0], ""), (fields.ts, None))
+    )
+    values = list(chain.from_iterable(map(dict.values, attributes)))
+    kinds = set(map(type, values))
+    if not kinds <= {str, int, float, bool} or "" in values:
+        return None
+    words = values
+    if kinds - {str}:
+        words = [value for value in values if type(value) is str]
+        if not all(-9e18 < value < 9e18 for value in values if type(value) is not str):
+            return None  # NaN, or too large
+    if set(map(type, ids)) == {int}:
+        ids = list(map(str, ids))
+    names = set(chain.from_iterable(attributes))
+    if not set(map(type, chain(ids, texts, names))) <= {str}:
+        return None
+    sizes = (ids, limits.name_length), (texts, limits.message_bytes), (attributes, limits.fields)
+    if any(max(map(len, column), default=0) > limit for column, limit in sizes):
+        return None
+    try:
+        for text in filterfalse(str.isascii, chain(ids, texts, names, words)):
+            text.encode()
+    except UnicodeEncodeError:
+        return None
+    return list(map(Message, ids, texts, attributes, _seconds(times)))
+
+
+def _seconds(times: list[Any]) -> list[float | None]:
+    if times.count(None) == len(times):
+        return times
+    try:
+        return list(map(datetime.timestamp, msgspec.convert(times, ZONED_TIMES)))
+    except ValueError:
+        return list(map(parse_time, times))
