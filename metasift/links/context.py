@@ -59,7 +59,8 @@ def value_of(value: object, keep_query: Collection[str]) -> str:
     """
     scalar = to_scalar(value)
     if isinstance(scalar, float):
-        return str(int(scalar)) if scalar.is_integer() else str(float(f"{scalar:.2g}"))
+        rounded = scalar if scalar.is_integer() else float(f"{scalar:.2g}")
+        return str(rounded).removesuffix(".0")
     if not isinstance(scalar, str):
         return "" if scalar is None else str(scalar).lower()
     text = page_of(scalar.strip(), keep_query)

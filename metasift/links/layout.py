@@ -20,6 +20,7 @@ NAMES = {
     "status": "status statuscode responsecode responsestatus downstreamstatus scstatus",
     "method": "method requestmethod httpmethod csmethod verb",
 }
+IN_LOGS_ONLY = ("client", "agent")  # in a site's own visits these may mean anything
 PRIVATE = re.compile(
     r"(?:^|[^a-z])(?:ip|addr|forwarded|remote|query_?string|args|cookies?|authorization|password"
     r"|token|email|headers|user_?agent)(?:$|[^a-z])"
@@ -66,6 +67,8 @@ def layout_of(names: Sequence[str], settings: Settings) -> Layout:
     for name in sorted(names, key=lambda name: name.count(".")):
         known.setdefault(_folded(name), name)
         known.setdefault(_folded(name.rpartition(".")[2]), name)
+    if not known.keys() & set(NAMES["status"].split()):
+        known = {key: name for key, name in known.items() if key not in IN_LOGS_ONLY}
     parts = {
         part: next((known[key] for key in map(_folded, wanted) if key in known), None)
         for part, wanted in spellings(settings).items()

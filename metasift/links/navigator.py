@@ -132,7 +132,8 @@ class Navigator:
         count, ranking = model.evidence.sizes[PAGES], model.ranking
         if not count:
             return []
-        shortlist, best = (a[: ranking.kept[PAGES]] for a in (ranking.shortlist, ranking.scores))
+        size = ranking.kept[PAGES]
+        shortlist, best = ranking.shortlist[:size], ranking.scores[:size]
         scores = ranking.blended[:count].copy()
         scores += best.min() - scores[shortlist[-1]]
         scores[shortlist] = best

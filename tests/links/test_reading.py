@@ -138,10 +138,11 @@ def test_other_names_can_be_given_and_are_asked_for(tmp_path):
 
 
 def test_sessions_are_not_guessed_from_times_that_cannot_be_read(tmp_path):
-    text = "visitor,page,when,time\nv,/a,x,31/01/2024 09:00\nv,/b,x,31/01/2024 19:00\n"
+    times = "31/01/2024 09:00", "31/01/2024 19:00"
+    text = "\n".join(json.dumps({"visitor": "v", "page": "/", "eventTime": at}) for at in times)
     with pytest.raises(InputError, match="--ts-field"):
-        read(tmp_path, "v.csv", text)
-    visits, _ = read(tmp_path, "v.csv", text, **{"fields.ts": "time"})
+        read(tmp_path, "v.jsonl", text)
+    visits, _ = read(tmp_path, "v.jsonl", text, **{"fields.ts": "eventTime"})
     assert [visit.session for visit in visits] == ["1", "2"]
 
 
@@ -160,6 +161,11 @@ def test_no_field_carries_an_address_or_a_query_string():
     }
     fields = {"landing": "/in", "status": "gold", "weight": "0.12", "referrer": "other"}
     assert VisitParser(settings()).parse(record) == Visit("1", "/a", fields)
+
+
+def test_a_sites_own_client_and_agent_are_context():
+    fields = {"client": "ios", "agent": "chat bot"}
+    assert VisitParser(settings()).parse({"session": "s", "page": "/", **fields}).fields == fields
 
 
 def test_refused_records_are_redacted():

@@ -131,8 +131,8 @@ class Profiles:
         fit = np.log(chance(log_odds * (2 * liked - 1)) + 1e-9).sum(axis=1) / math.sqrt(len(liked))
         if itself is not None:
             fit[itself] = -np.inf
-        weights: Floats = np.exp(fit - fit.max())
-        return weights / weights.sum()
+        weights: Floats = np.exp(fit - np.logaddexp.reduce(fit))
+        return weights
 
     def _habits(self, codes: Mapping[str, Ints]) -> list[Node]:
         """Each level of the context depends on the next; a user's tables back off to everyone's."""
@@ -163,7 +163,7 @@ class Profiles:
             raise InputError(f"the column {self._rating!r} must hold numbers: {error}") from None
 
     def _liked(self, rows: pd.DataFrame) -> Floats:
-        return (rows[self._rating].to_numpy() > self._middle).astype(np.float64)
+        return np.asarray(rows[self._rating] > self._middle, np.float64)
 
     def _encode(self, rows: pd.DataFrame, names: Sequence[str]) -> dict[str, Ints]:
         return {name: codes_of(self._variables[name], rows[name]) for name in names}
