@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner, lean_kernel
+from metasift.jit import inlined, lean_kernel
 from metasift.messages.attributes import Attributes, read_attributes
 from metasift.messages.hashing import GOLDEN, HALF, hash_spans, mix
 from metasift.messages.types import Message
@@ -28,13 +28,14 @@ KINDS = ("attribute", "number", "shape", "word", "lead", "pair", "gram")
 
 # How many words of a text give each kind of token, and how many characters of a word give grams.
 MOST_WORDS, MOST_PAIRS, LEAD_WORDS, GRAM_WORDS, GRAM_LETTERS = 600, 200, 6, 48, 16
-TITLE_WORDS, SHAPES, LINE_FEED, CARRIAGE_RETURN = 30, 3, ord("\n"), ord("\r")
+TITLE_WORDS, SHAPES = 30, 3
+LINE_FEED, CARRIAGE_RETURN, SLASH = map(ord, "\n\r/")
 MOST_TOKENS = SHAPES + MOST_WORDS + TITLE_WORDS + MOST_PAIRS + GRAM_WORDS * GRAM_LETTERS
 SEEN = 4096  # slots of the set that drops a row's repeated tokens; well above MOST_TOKENS
 
 
 class Features(NamedTuple):
-    """Row `i` has tokens starts[i] to starts[i + 1]. Each is there once, however often it occurs."""
+    """Row `i` has tokens starts[i] to starts[i + 1]. A repeated token is there once."""
 
     starts: NDArray[np.int64]
     tokens: NDArray[np.uint32]
@@ -46,7 +47,7 @@ class Features(NamedTuple):
     attributes: Attributes
 
 
-@inner
+@inlined
 def put(out: Features, at: int, value: np.uint64, kind: int, origin: int) -> int:
     out.tokens[np.uint64(at)] = ((value + np.uint64(kind)) * GOLDEN) >> HALF
     out.kinds[np.uint64(at)] = kind
@@ -54,7 +55,7 @@ def put(out: Features, at: int, value: np.uint64, kind: int, origin: int) -> int
     return at + 1
 
 
-@inner
+@inlined
 def attribute_tokens(out: Features, at: int, row: int) -> int:
     """name=value for each entry; for a number, also its size to within 2x and to within 19%."""
     starts, names, values, numbers = out.attributes
@@ -72,7 +73,7 @@ def attribute_tokens(out: Features, at: int, row: int) -> int:
     return at
 
 
-@inner
+@inlined
 def shape_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) -> int:
     """The text's length, and the shares of its words that end in a capital or in a digit."""
     words, first = out.words, out.words.starts[row]
@@ -92,7 +93,7 @@ def shape_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) -
     return at
 
 
-@inner
+@inlined
 def lead_words(words: Words, row: int) -> int:
     """A short first line is a title, and leads as a whole."""
     first = words.starts[row]
@@ -103,7 +104,7 @@ def lead_words(words: Words, row: int) -> int:
     return LEAD_WORDS
 
 
-@inner
+@inlined
 def word_tokens(out: Features, at: int, row: int) -> int:
     """The text's words, its first words once more, and pairs of neighbours."""
     hashes, first = out.words.hashes, out.words.starts[row]
@@ -117,12 +118,14 @@ def word_tokens(out: Features, at: int, row: int) -> int:
     return at
 
 
-@inner
+@inlined
 def gram_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) -> int:
     """Every four characters of " word ", with all digits alike."""
     words, first = out.words, out.words.starts[row]
     for word in range(min(words.starts[row + 1] - first, GRAM_WORDS)):
         begin, end = words.begins[first + word], words.ends[first + word]
+        if word and words.codes[begin - 1] == SLASH:  # the rest of a link is mostly random letters
+            continue
         window = np.uint64(32)
         for place in range(begin, min(end, begin + GRAM_LETTERS)):
             trait = traits_of(words.codes[np.uint64(place)], traits)
@@ -135,7 +138,7 @@ def gram_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) ->
     return at
 
 
-@inner
+@inlined
 def drop_repeats(out: Features, begin: int, end: int, seen: NDArray[np.int64]) -> int:
     """Keep the first of each token. `seen` is a hash set whose entries carry their row's start."""
     at = begin
@@ -161,8 +164,21 @@ def tokenize(out: Features, traits: NDArray[np.uint32], seen: NDArray[np.int64])
         out.starts[row + 1] = drop_repeats(out, begin, end, seen)
 
 
+def text_of(message: Message) -> str:
+    """A message without text is read by its attributes of four or more words."""
+    if message.text:
+        return message.text
+    prose = [
+        item
+        for item in message.attributes.items()
+        if isinstance(item[1], str) and item[1].count(" ") >= 3
+    ]
+    return "\n".join(str(value) for _, value in sorted(prose))
+
+
 def featurize(messages: Sequence[Message]) -> Features:
-    words = split_words(list(map(attrgetter("text"), messages)))
+    texts = list(map(attrgetter("text"), messages))
+    words = split_words(texts if all(texts) else list(map(text_of, messages)))
     attributes = read_attributes(list(map(attrgetter("attributes"), messages)))
     rows = len(messages)
     from_text = min(len(words.codes) + 3 * len(words.hashes) + SHAPES * rows, rows * MOST_TOKENS)

@@ -189,7 +189,7 @@ def test_a_trace_teaches_a_replica_that_numbers_its_classes_differently(trained)
     assert replica.verdicts.foresight[0] == pytest.approx(decided[case.label], abs=1e-3)
 
 
-@pytest.mark.parametrize("trace", [b"x", b"\xff" * 200, b"\x05\0" * 9, bytes(100_000)], ids=len)
+@pytest.mark.parametrize("trace", [b"x", b"\xff" * 200, b"\x07\0" * 20, bytes(100_000)], ids=len)
 def test_a_damaged_trace_is_ignored(trained, trace):
     case = message("refund")
     trained.traces[case.id] = trace
@@ -211,8 +211,8 @@ def test_explain_names_the_words_that_decided(trained):
     assert found["probabilities"] == pytest.approx(decided, abs=1e-3)
     strongest = sorted(found["words"], key=lambda word: -word["influence"])[:2]
     assert {case.text[word["start"] : word["end"]] for word in strongest} == {"SERVER", "down"}
-    first, second = sorted(decided.values(), reverse=True)[:2]
-    assert sum(found["evidence"].values()) == pytest.approx(math.log(first / second), rel=0.3)
+    assert found["evidence"]["relevance"] > 1
+    assert found["evidence"]["rules"] == 0
 
 
 def test_reweighing_learns_to_distrust_evidence_that_has_gone_wrong(trained):

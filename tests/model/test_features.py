@@ -113,3 +113,9 @@ def test_a_row_does_not_depend_on_its_batch(messages):
         own = together.tokens[together.starts[row] : together.starts[row + 1]]
         assert own.tolist() == alone.tokens.tolist()
         assert together.fingerprints[row] == alone.fingerprints[0]
+
+
+def test_prose_in_an_attribute_is_read_when_there_is_no_text():
+    assert tokens(kind=WORD, body="the disk is full", team="ops") == tokens(
+        "the disk is full", WORD
+    )

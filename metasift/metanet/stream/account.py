@@ -1,21 +1,20 @@
 """The network in words: what spoke for a decision, and what it has learned."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from metasift.messages.attributes import entries, name_hash, spelling
-from metasift.messages.features import SHAPE, WORD, Features, featurize, token_span
+from metasift.messages.attributes import entries, spelling
+from metasift.messages.features import SHAPE, WORD, Features, featurize, text_of, token_span
 from metasift.messages.types import Message
 from metasift.messages.words import normalize
 from metasift.metanet.stream.blend import Vector
 from metasift.metanet.stream.contexts import z_score
 from metasift.metanet.stream.deciding import LIFT, LIKELIHOOD, RELEVANCE
 from metasift.metanet.stream.source import TokenNetwork
-from metasift.metanet.stream.table import CELLS, KEYS, SLOT, cells_of, rows_of
+from metasift.metanet.stream.table import CELLS, KEYS, cells_of, rows_of
 from metasift.metanet.stream.tables import BETA, CELL, REGIMES
 from metasift.metanet.stream.terms import GROUPS, PLAIN, crossed
 from metasift.metanet.tape import Tape
@@ -24,7 +23,7 @@ SHOWN_VALUES, SHOWN_WORDS, READ_CHARACTERS = 6, 10, 600
 
 
 def influences(network: TokenNetwork, weights: Vector, number: int, pair: Sequence[int]) -> Vector:
-    """What each term of the message last consulted adds to the log-odds of one class over another."""
+    """What each term of the message last consulted adds to the log-odds of a pair of classes."""
     net = network.net
     terms, regimes = net.work.terms, net.regimes
     places = np.flatnonzero(regimes.pool["number"] == number)
@@ -66,7 +65,7 @@ def explain(
     by_token = gaps[: bounds[PLAIN]]
     for group in range(PLAIN, GROUPS):
         by_token[: bounds[group + 1] - bounds[group]] += gaps[bounds[group] : bounds[group + 1]]
-    words, text = features.words, normalize(message.text)
+    words, text = features.words, normalize(text_of(message))
     named = entries(message.attributes)
     by_word, by_entry = np.zeros(len(words.hashes)), np.zeros(len(named))
     for index, gap in enumerate(by_token.tolist()):
@@ -100,7 +99,7 @@ def relevance_by_context(
         for message in examples:
             for name, value in entries(message.attributes):
                 if name.casefold() == attribute:
-                    texts[spelling(value)].append(message.text[:READ_CHARACTERS])
+                    texts[spelling(value)].append(text_of(message)[:READ_CHARACTERS])
         for value in sorted(texts, key=lambda each: -len(texts[each]))[:SHOWN_VALUES]:
             messages = [Message("", text, {attribute: value}) for text in set(texts[value])]
             features = featurize(sorted(messages, key=lambda message: message.text))

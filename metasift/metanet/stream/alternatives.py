@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner
+from metasift.jit import inlined, inner, wide
 from metasift.metanet.stream import traces
 from metasift.metanet.stream.arrays import clear
 from metasift.metanet.stream.blend import Vector, softmax
@@ -27,7 +27,7 @@ class Scratch(NamedTuple):
     vectors: Vector  # (2, columns)
 
 
-@inner
+@inlined
 def logit_of(weights: Vector, scores: NDArray[np.float32], label: int) -> float:
     total = 0.0
     for column in range(len(weights)):
@@ -59,7 +59,7 @@ def admit_ruled(
     return admitted
 
 
-@inner
+@inlined
 def weigh(
     weights: Vector,
     scores: NDArray[np.float32],
@@ -104,7 +104,7 @@ def pool_rest(scores: NDArray[np.float32], chances: Vector, first: int, gaps: Ve
     return chance
 
 
-@inner
+@inlined
 def write_shares(
     weights: Vector, sources: NDArray[np.int64], work: Scratch, trace: NDArray[np.int16]
 ) -> None:
@@ -117,7 +117,7 @@ def write_shares(
         trace[traces.SHARES + source] = fixed(shares[source], UNIT)
 
 
-@inner
+@inlined
 def record(
     weights: Vector,
     sources: NDArray[np.int64],
@@ -135,7 +135,7 @@ def record(
         label = 0
         for other in range(scores.shape[1]):
             label = other if chances[other] > chances[label] else label
-        name, chance = np.int64(classes.names[label]), chances[label]
+        name, chance = wide(classes.names[label]), chances[label]
         if alternative == 0:
             first, best, margin = label, chance, chance
         elif alternative < LEADING or competing == count:
@@ -143,7 +143,7 @@ def record(
                 gaps[column] = scores[column, label] - scores[column, first]
         else:
             # The pool's log-odds are those of its mean scores, plus the entropy within it.
-            name, chance, entropy = np.int64(0), pool_rest(scores, chances, first, gaps), 0.0
+            name, chance, entropy = wide(0), pool_rest(scores, chances, first, gaps), 0.0
             for other in range(scores.shape[1]):
                 if chances[other] > 0:
                     entropy -= chances[other] / chance * math.log(chances[other] / chance)

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner
+from metasift.config.model import CONTEXTS
+from metasift.jit import inlined, inner, wide
 from metasift.messages.features import ATTRIBUTE, LEAD, Features
 from metasift.metanet.stream.table import Table, find
-from metasift.metanet.stream.terms import CONTEXTS, Terms, crossed
+from metasift.metanet.stream.terms import Terms, crossed
 
 CANDIDATES, SKETCH, TESTED_TOKENS = 32, 1 << 16, 24
 CANDIDATE = np.dtype(
@@ -47,14 +48,14 @@ def blank_contexts() -> Contexts:
     )
 
 
-@inner
+@inlined
 def name_of(features: Features, row: int, index: int) -> np.uint64:
     """The attribute that an ATTRIBUTE token comes from."""
     attributes = features.attributes
     return np.uint64(attributes.names[attributes.starts[row] + features.origins[index]])
 
 
-@inner
+@inlined
 def context_values(
     contexts: Contexts, features: Features, row: int, out: NDArray[np.uint32]
 ) -> None:
@@ -104,7 +105,7 @@ def foretold(
     """t = error * (the sketch's lean to the label over its rival). Then count this error."""
     lean, sketch = 0.0, contexts.sketch
     for term in range(min(terms.bounds[LEAD], TESTED_TOKENS)):
-        key = np.int64(crossed(terms.keys[term], value))
+        key = wide(crossed(terms.keys[term], value))
         right, wrong = (key + label) % SKETCH, (key + rival) % SKETCH
         gap = sketch[right] - sketch[wrong]
         lean += gap / (1.0 + abs(gap))

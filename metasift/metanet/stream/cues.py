@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner
+from metasift.jit import inlined, inner, wide
 from metasift.metanet.stream.blend import Vector
 from metasift.metanet.stream.regimes import Regimes, hedged, predict
 from metasift.metanet.stream.table import Table
@@ -20,6 +20,7 @@ SUGGESTIONS = 4096  # remembered until their labels come
 SUGGESTION = np.dtype([("key", "i8"), ("place", "i4"), ("instead", "i4")])
 TELLING = 5.0  # standard deviations by which a term's counts in two regimes must differ
 MOST_EVIDENCE, DRIFT = 3.0, 0.5  # nats per message
+SUGGESTS, MOST_LEVEL = 8.0, 12.0
 FIRST_TRUST, MOST_TRUST, LEAST_TRUST = 1.0, 10.0, -60.0
 
 
@@ -73,14 +74,14 @@ def listen(
                     pool[place]["labels"] + pool[active]["labels"] + 2
                 )
                 evidence[place] += telling(counts[active], counts[place], share)
-    chosen, threshold = cues.suggested[0], regimes.t[0].cue
+    chosen = cues.suggested[0]
     for place in range(width):
         step = min(max(evidence[place], -MOST_EVIDENCE), MOST_EVIDENCE) - DRIFT
-        cues.levels[place] = min(max(cues.levels[place] + step, 0.0), 1.5 * threshold)
+        cues.levels[place] = min(max(cues.levels[place] + step, 0.0), MOST_LEVEL)
     if chosen >= 0 and cues.levels[chosen] == 0:
         chosen = -1
     for place in range(width):
-        if cues.levels[place] >= threshold and (
+        if cues.levels[place] >= SUGGESTS and (
             chosen < 0 or evidence[place] > evidence[chosen] + 1
         ):
             chosen = place
@@ -90,7 +91,7 @@ def listen(
         suggestion["key"], suggestion["place"], suggestion["instead"] = key, chosen, active
 
 
-@inner
+@inlined
 def followed(cues: Cues) -> int:
     """The place that decisions should assume instead of the active one, or -1."""
     return int(cues.suggested[0]) if cues.trust[0] > 0 else -1
@@ -111,8 +112,8 @@ def judge(
     if suggestion["key"] != key or key == 0:
         return
     suggestion["key"] = 0
-    predict(regimes, np.int64(suggestion["place"]), scores, classes, chances)
+    predict(regimes, wide(suggestion["place"]), scores, classes, chances)
     gain = hedged(chances[label], classes)
-    predict(regimes, np.int64(suggestion["instead"]), scores, classes, chances)
+    predict(regimes, wide(suggestion["instead"]), scores, classes, chances)
     gain -= hedged(chances[label], classes)
     cues.trust[0] = min(max(cues.trust[0] + min(gain, 2 * gain), LEAST_TRUST), MOST_TRUST)

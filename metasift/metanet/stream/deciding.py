@@ -5,12 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner
+from metasift.jit import inlined
 from metasift.messages.features import WORD
 from metasift.metanet.stream.blend import Vector, softmax
 from metasift.metanet.stream.network import Work
 from metasift.metanet.stream.regimes import Regimes
-from metasift.metanet.stream.tables import BETA, REGIMES
+from metasift.metanet.stream.tables import BETA, LOG_UNIT, REGIMES
 from metasift.metanet.stream.terms import GROUP_NAMES, GROUPS, PLAIN, count_of
 
 COLUMNS = (
@@ -24,19 +24,16 @@ LIFT = LIKELIHOOD + GROUPS
 TABLES_IN_GUESS = 0.2
 
 
-@inner
+@inlined
 def write_columns(regimes: Regimes, work: Work, belief: Vector, out: NDArray[np.float32]) -> None:
     """Average every column over the belief in each regime. Tables are divided by sqrt(terms)."""
     width, reading = regimes.status[0]["width"], work.reading
     for regime in range(width):
-        weight, tabled = 0.0, belief[regime]
+        weight, tabled = 0.0, 0.0
         for holder in range(width):
-            weight += (
-                belief[holder] * regimes.mix[holder, regime] / max(regimes.mix[holder, holder], 1.0)
-            )
-            tabled += (
-                regimes.t[0].b * (holder != regime) * belief[holder] * regimes.mix[holder, regime]
-            )
+            lent = belief[holder] * regimes.mix[holder, regime]
+            weight += lent / max(regimes.mix[holder, holder], 1.0)
+            tabled += belief[holder] if holder == regime else lent
         for label in range(out.shape[1]):
             out[RELEVANCE, label] += weight * work.scores[label, regime]
         for label in range(out.shape[1] * (tabled != 0)):
@@ -47,12 +44,12 @@ def write_columns(regimes: Regimes, work: Work, belief: Vector, out: NDArray[np.
                 share = tabled / np.sqrt(np.float32(max(1, count_of(work.terms, group))))
                 total = reading.sums[group, item]
                 out[LIKELIHOOD + group, label] += share * (
-                    total["likelihood"] + reading.known[group] * absent
+                    LOG_UNIT * total["likelihood"] + reading.known[group] * absent
                 )
-                out[LIFT + group, label] += share * total["lift"]
+                out[LIFT + group, label] += share * LOG_UNIT * total["lift"]
 
 
-@inner
+@inlined
 def write_novelty(usual: Vector, novelty: float, out: NDArray[np.float32]) -> None:
     """u ln r + (1 - u) ln(1 - r), for a share u of new words where the class usually has r."""
     for label in range(out.shape[1]):
@@ -60,7 +57,7 @@ def write_novelty(usual: Vector, novelty: float, out: NDArray[np.float32]) -> No
         out[NOVELTY, label] = novelty * math.log(rate) + (1 - novelty) * math.log(1 - rate)
 
 
-@inner
+@inlined
 def first_doubt(columns: NDArray[np.float32], chances: Vector) -> float:
     """1 less the top probability under fixed weights, for sources that spare sure messages."""
     classes, highest = columns.shape[1], 0.0

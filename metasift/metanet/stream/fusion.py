@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner, lean_kernel
+from metasift.jit import inner, lean_kernel, wide
 from metasift.metanet.stream import traces
 from metasift.metanet.stream.alternatives import Classes, Scratch, record, weigh
 from metasift.metanet.stream.arrays import copy, refill, saved
@@ -80,7 +80,7 @@ def train(
 ) -> None:
     """Learn from a trace; `even` is the true alternative's share of all classes."""
     covariance, weights, hedge = belief.posterior[:-2], belief.posterior[-2], belief.posterior[-1]
-    count = np.int64(trace[traces.COUNT])
+    count = wide(trace[traces.COUNT])
     traces.read_gaps(trace, work.gaps)
     blend(weights, work.gaps, count, work.chances)
     work.chances[count - 1] += trace[traces.OFFSET] / UNIT
@@ -137,7 +137,7 @@ def play(
         if not traces.is_sound(trace):
             continue
         truth, out.foresight[step] = (
-            traces.alternative_of(trace, np.int64(classes.names[label])),
+            traces.alternative_of(trace, wide(classes.names[label])),
             0.0,
         )
         if truth < 0:

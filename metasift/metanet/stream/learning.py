@@ -1,8 +1,6 @@
 """What the network does with a label: learn it, rehearse it, move it, or take it back."""
 
-import numpy as np
-
-from metasift.jit import inner
+from metasift.jit import inner, wide
 from metasift.messages.features import Features
 from metasift.metanet.stream.arrays import copy
 from metasift.metanet.stream.blend import Vector, softmax
@@ -24,6 +22,7 @@ from metasift.metanet.stream.table import find
 from metasift.metanet.stream.tables import REGIMES
 from metasift.metanet.stream.terms import GROUPS, LENGTH, PLAIN
 
+KNOWN_CLASS = 20  # labels
 BLOCK = 8  # labels between rehearsals
 EARLY, EARLY_TURNS, LATER_TURNS = (
     2048,
@@ -63,7 +62,7 @@ def reteach(net: Network, place: int, classes: int, count: float) -> None:
     recall(net.memory, place, net.work.terms)
     consult(net.table, net.regimes, net.work, classes)
     leave_out(net.work.scores, net.memory.lessons[place])
-    draft_lesson(net, np.int64(example["label"]), np.int64(example["regime"]), classes)
+    draft_lesson(net, wide(example["label"]), wide(example["regime"]), classes)
     commit(net, place, count)
 
 
@@ -115,7 +114,7 @@ def learn(net: Network, key: int, label: int, classes: int, step: int, out: Find
         examples += regimes.counts[label, place]
     judge(net.cues, regimes, work.scores, classes, key, label, work.chances[0])
     # A class that is still being learned surprises every regime, and speaks for none.
-    if examples >= regimes.t[0].young and key >= regimes.history[status["switches"] % HISTORY, 0]:
+    if examples >= KNOWN_CLASS and key >= regimes.history[status["switches"] % HISTORY, 0]:
         keep_former(regimes, key)
         number = net.memory.counters[0]["next"]
         weigh_label(regimes, work.scores, classes, label, number, work.chances, work.small)

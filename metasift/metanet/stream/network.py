@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner
+from metasift.jit import inlined, inner
 from metasift.messages.features import PAIR, WORD
 from metasift.metanet.stream.blend import Vector
 from metasift.metanet.stream.contexts import Contexts
@@ -88,7 +88,7 @@ def consult(table: Table, regimes: Regimes, work: Work, classes: int) -> None:
             work.scores[label, regime] = relevance_of(work, label * REGIMES + regime, 0)
 
 
-@inner
+@inlined
 def relevance_of(work: Work, item: int, first_group: int) -> float:
     score = 0.0
     for group in range(first_group, GROUPS):
@@ -96,7 +96,7 @@ def relevance_of(work: Work, item: int, first_group: int) -> float:
     return score
 
 
-@inner
+@inlined
 def novelty_of(work: Work) -> float:
     known = work.reading.known[WORD] + work.reading.known[PAIR]
     return float(1 - known / max(1, count_of(work.terms, WORD) + count_of(work.terms, PAIR)))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner, lean_kernel
+from metasift.jit import inlined, lean_kernel, wide
 from metasift.messages.features import LEAD, Features
 from metasift.metanet.stream.contexts import context_values
 from metasift.metanet.stream.cues import followed, listen
@@ -32,7 +32,7 @@ from metasift.metanet.tape import DECIDE, LEARN, UNLEARN
 WIPE, REFIT, MOVE_OUT, MOVE_IN = range(UNLEARN + 1, UNLEARN + 5)
 
 
-@inner
+@inlined
 def decide(net: Network, key: int, row: int, out: Findings) -> int:
     """Returns the place of the regime assumed. Key 0 is a question that leaves no mark."""
     work, regimes, belief = net.work, net.regimes, net.work.small[0]
@@ -74,7 +74,7 @@ def play(
     """
     classes = out.scores.shape[2]
     for step in range(start, len(ops)):
-        op, row, label = ops[step], np.int64(rows[step]), np.int64(labels[step])
+        op, row, label = ops[step], wide(rows[step]), wide(labels[step])
         if op != DECIDE and is_tight(net.table):
             return step
         if op == MOVE_OUT:

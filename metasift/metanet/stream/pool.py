@@ -7,12 +7,20 @@ from numpy.typing import NDArray
 
 from metasift.metanet.stream.memory import EXAMPLES
 from metasift.metanet.stream.network import Network
-from metasift.metanet.stream.regimes import CONFIRM, HISTORY, MIX_VARIANCE, SWITCH, UNSEEN, verdict
-from metasift.metanet.stream.table import CELLS, Table, cells_of
+from metasift.metanet.stream.regimes import (
+    CONFIRM,
+    HISTORY,
+    MIX_VARIANCE,
+    PROOF,
+    SWITCH,
+    UNSEEN,
+    verdict,
+)
+from metasift.metanet.stream.table import Table, cells_of, drop_items
 from metasift.metanet.stream.tables import REGIMES
-from metasift.metanet.stream.tuning import T
 
-t = T.view(np.recarray)[0]
+# A new regime starts by leaning on its parent, unsurely; the others start by ignoring it.
+INHERITED, BORROWING_VARIANCE, LENDING_VARIANCE = 0.7, 0.5, 0.02
 
 
 class Pool:
@@ -37,7 +45,8 @@ class Pool:
             self._dissolve(active, other)
         else:  # the older number lives on
             other, newer = sorted((active, other), key=lambda place: self._pool[place]["number"])
-            self._fold(newer, other, 1.0 if newer == active else None)
+            self._regimes.mix[other] = self._regimes.mix[active]
+            self._fold(newer, other)
         self._pool["suspicion"] = self._pool["deficit"] = self._cues.levels[:] = 0
         self._status["active"], self._status["weighed"], self._cues.suggested[0] = other, 0, -1
 
@@ -59,7 +68,7 @@ class Pool:
         self._regimes.history[self._status["switches"] % HISTORY] = first_key, rival
         if not pool[active]["visits"]:  # its trial is cut short: judge it up to the change
             deficits = np.where(pool["visits"] > 0, pool["deficit"] + pool["suspicion"], np.inf)
-            if deficits.min() > t.proof + t.a:
+            if deficits.min() > PROOF:
                 self._confirm(active)
             else:
                 self._dissolve(active, int(deficits.argmin()))
@@ -80,50 +89,53 @@ class Pool:
         place = int(worth.argmin())
         if pool[place]["number"]:
             leaning = np.where(np.arange(REGIMES) == place, -np.inf, regimes.mix[:, place])
-            self._fold(place, int(leaning.argmax()), None)
+            self._fold(place, int(leaning.argmax()))
         self._status["width"] = max(self._status["width"], place + 1)
         pool[place]["number"] = pool[parent]["number"]
-        regimes.mix[place] = t.mix0 * regimes.mix[parent]
+        regimes.mix[place] = INHERITED * regimes.mix[parent]
         regimes.mix[:, place] = regimes.covariance[:, place, :] = regimes.covariance[
             :, :, place
         ] = 0
-        regimes.covariance[:, place, place] = t.lend
-        regimes.covariance[place] = t.mixvar * np.eye(REGIMES)
+        regimes.covariance[:, place, place] = LENDING_VARIANCE
+        regimes.covariance[place] = BORROWING_VARIANCE * np.eye(REGIMES)
         regimes.mix[place, place], regimes.covariance[place, place, place] = 1, MIX_VARIANCE
         return place
 
     def _dissolve(self, place: int, heir: int) -> None:
         """A regime that failed its trial gives its labels to the one that explains them."""
-        self._table = self._move(self._examples(place), heir)
-        self._fold(place, heir, None)
+        places, memory = self._examples(place), self._memory
+        written = memory.counters["written"][0]
+        since = memory.examples["start"][places].min(initial=written)
+        self._table = self._move(places, heir)
+        self._fold(place, heir, memory.keys[np.arange(since, written) % len(memory.keys)])
 
-    def _fold(self, place: int, heir: int, adopt: float | None) -> None:
+    def _fold(self, place: int, heir: int, keys: NDArray[np.uint32] | None = None) -> None:
         """Add a regime's counts to another's, and its weights as far as the heir leans on them.
 
-        With `adopt`, the heir also takes over the regime's way of predicting.
+        `keys` are all the terms that an emptied regime had cells for.
         """
         regimes = self._regimes
-        if adopt:
-            regimes.mix[heir] = regimes.mix[place]
-        own, lent = regimes.mix[heir, heir], regimes.mix[heir, place]
-        if self._pool[place]["labels"]:
-            scale = max(own, lent, MIX_VARIANCE)
-            fold_cells(self._table, place, heir, own / scale, lent / scale)
-            regimes.mix[heir, heir] = scale
-        else:
-            cells = self._table.cells[: self._table.used[CELLS]]
-            cells["weight"][cells["item"] % REGIMES == place] = 0
+        if keys is None or self._pool[place]["labels"]:
+            own, lent = regimes.mix[heir, heir], regimes.mix[heir, place]
+            regimes.mix[heir, heir] = scale = max(own, lent, MIX_VARIANCE)
+            keys = fold_cells(self._table, place, heir, own / scale, lent / scale)
+        drop_items(self._table, keys, REGIMES, place)
         self._memory.examples["label"][self._examples(place)] = -1
         regimes.counts[:, heir] += regimes.counts[:, place]
         self._pool[heir]["labels"] += self._pool[place]["labels"]
         regimes.history[regimes.history[:, 1] == place, 1] = heir
         self._pool[place] = regimes.counts[:, place] = regimes.mix[:, place] = 0
+        self._status["width"] = np.flatnonzero(self._pool["number"]).max() + 1
         self._cues.suggestions["key"] = 0
 
 
-def fold_cells(table: Table, place: int, heir: int, own: float, lent: float) -> None:
-    """The heir's weights become own * its weights + lent * the other's, and their counts add."""
-    at, rows = cells_of(table.slots[table.slots["size"] > 0])
+def fold_cells(table: Table, place: int, heir: int, own: float, lent: float) -> NDArray[np.uint32]:
+    """The heir's weights become own * its weights + lent * the other's, and their counts add.
+
+    Returns the keys of the rows where the other's cell is left over.
+    """
+    slots = table.slots[table.slots["size"] > 0]
+    at, rows = cells_of(slots)
     cells = table.cells
     labels, regimes = np.divmod(cells["item"][at], REGIMES)
     pairs = rows << 32 | labels
@@ -134,5 +146,6 @@ def fold_cells(table: Table, place: int, heir: int, own: float, lent: float) -> 
     source, target = at[giving][givers], at[taking][takers]
     for field in "count", "weight":
         cells[field][target] += cells[field][source]
-        cells[field][source] = 0
     cells["item"][np.delete(at[giving], givers)] += heir - place
+    keys: NDArray[np.uint32] = slots["key"][rows[giving][givers]]
+    return keys

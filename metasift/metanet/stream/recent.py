@@ -1,7 +1,8 @@
 """What the latest labels say about the class shares of the moment, overall and in each context.
 
-With faded counts n_y of the labels, a class scores ln(1 + n_y / P(y)). With faded sums e_y of the
-errors of relevance (label less probability) over n labels, it scores e_y / sqrt(n + 1).
+With faded counts n_y of the labels, a class scores ln(1 + n_y / (ALPHA P(y))). With faded sums e_y
+of the errors of relevance (label less probability) over n labels, it scores e_y / sqrt(n + 1).
+Where labels come in runs, the scores fade when labels stop, since the run may be over.
 """
 
 from collections.abc import Mapping
@@ -11,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.config.model import CONTEXTS
-from metasift.jit import inner, lean_kernel
+from metasift.jit import inlined, inner, lean_kernel, wide
 from metasift.metanet.stream.arrays import refill, saved
 from metasift.metanet.stream.deciding import COLUMNS, SHARES
 from metasift.metanet.stream.network import Findings
-from metasift.metanet.stream.tables import rough_log
+from metasift.metanet.stream.tables import LOG_UNIT, rough_log
 from metasift.metanet.tape import DECIDE, LEARN, State, Tape
 
 PLACES = 1024  # context values at one time; one more place stands for all messages
@@ -24,12 +25,24 @@ SERIES = ("last labels", "recent labels", "recent errors")
 LAST, RECENT, ERRORS = range(3)
 FAST, SLOW = 0.6, 0.95
 FIRST_COLUMN = len(COLUMNS)
+RUNS, MOST_RUNS = 6.0, 40.0  # nats by which the recent labels must have foretold the next
+PACE = np.dtype(
+    [
+        ("idle", "f8"),  # decisions since the last label
+        ("pauses", "f8"),  # faded sums of `idle` at each label, and of its square
+        ("squares", "f8"),
+        ("runs", "f8"),
+        ("labels", "f8"),
+    ]
+)
 
 
 class Tallies(NamedTuple):
     owners: NDArray[np.uint32]  # per place: the token of its value
     sums: NDArray[np.float32]  # (places, classes, series)
     counts: NDArray[np.float32]  # per place: its labels, faded at SLOW
+    totals: NDArray[np.float64]  # labels by class
+    pace: NDArray[Any]  # now, and before the last label
     # The last label: its key, its errors, and the places that it went to, or -1.
     undoable: NDArray[np.int64]
     errors: NDArray[np.float32]
@@ -41,19 +54,21 @@ def blank_tallies(classes: int) -> Tallies:
         np.zeros(PLACES + 1, np.uint32),
         np.zeros((PLACES + 1, classes, len(SERIES)), np.float32),
         np.zeros(PLACES + 1, np.float32),
+        np.zeros(classes),
+        np.zeros(2, PACE),
         np.full(1, -1),
         np.zeros(classes, np.float32),
         np.full(len(SCOPES), -1),
     )
 
 
-@inner
+@inlined
 def place_of(tallies: Tallies, values: NDArray[np.uint32], scope: int, claim: bool) -> int:
     """The place of a scope's value, or -1. To `claim` one takes it from another value."""
     if scope == 0:
         return PLACES
     value = values[scope - 1]
-    place = np.int64(value % PLACES)
+    place = wide(value % PLACES)
     if value and claim and tallies.owners[place] != value:
         tallies.owners[place], tallies.counts[place] = value, 0
         for label in range(tallies.sums.shape[1]):
@@ -62,14 +77,43 @@ def place_of(tallies: Tallies, values: NDArray[np.uint32], scope: int, claim: bo
     return int(place) if value and tallies.owners[place] == value else -1
 
 
-@inner
-def score(tallies: Tallies, place: int, column: int, out: NDArray[np.float32]) -> None:
-    scale = 1 / np.sqrt(tallies.counts[place] + np.float32(1))
+@inlined
+def score(tallies: Tallies, place: int, column: int, heed: float, out: NDArray[np.float32]) -> None:
+    scale = heed / np.sqrt(tallies.counts[place] + np.float32(1))
     for label in range(out.shape[1]):
         rarity = np.exp(-out[SHARES, label])
         for series in LAST, RECENT:
-            out[column + series, label] = rough_log(1 + tallies.sums[place, label, series] * rarity)
+            lift = rough_log(1 + tallies.sums[place, label, series] * rarity)
+            out[column + series, label] = heed * LOG_UNIT * lift
         out[column + ERRORS, label] = tallies.sums[place, label, ERRORS] * scale
+
+
+@inner
+def heeded(pace: Any, key: int) -> float:
+    """1 in a pause of the usual length, and less with the square of a longer one.
+
+    Key 0 is a question from outside the stream.
+    """
+    pace["idle"] += key != 0
+    if pace["runs"] < RUNS:
+        return 1.0
+    usual = 1.0 + pace["squares"] / (pace["pauses"] + 1)
+    return float(min(1.0, (2 * usual / pace["idle"]) ** 2)) if key else 0.0
+
+
+@inner
+def note_label(tallies: Tallies, truth: int) -> None:
+    """Time the pause, and test whether the recent labels foretell better than all labels do."""
+    pace = tallies.pace[0]
+    tallies.pace[1] = pace
+    if pace["idle"]:
+        pace["pauses"] = SLOW * pace["pauses"] + pace["idle"]
+        pace["squares"] = SLOW * pace["squares"] + pace["idle"] ** 2
+    overall = (tallies.totals[truth] + 1) / (pace["labels"] + 1)
+    lately = (tallies.sums[PLACES, truth, RECENT] + 20 * overall) / (tallies.counts[PLACES] + 20)
+    pace["runs"] = min(max(pace["runs"] + np.log(lately / overall), -MOST_RUNS), MOST_RUNS)
+    pace["idle"], pace["labels"] = 0.0, pace["labels"] + 1
+    tallies.totals[truth] += 1
 
 
 @inner
@@ -97,16 +141,22 @@ def play(
 ) -> None:
     classes = found.scores.shape[2]
     for step in range(len(ops)):
-        truth, key = np.int64(labels[step]), keys[rows[step]]
+        truth, key = wide(labels[step]), keys[rows[step]]
         if ops[step] == DECIDE:
+            heed = heeded(tallies.pace[0], key)
             for scope in range(len(SCOPES)):
                 place = place_of(tallies, found.values[step], scope, False)
                 if place >= 0:
                     score(
-                        tallies, place, FIRST_COLUMN + scope * len(SERIES), found.scores[rows[step]]
+                        tallies,
+                        place,
+                        FIRST_COLUMN + scope * len(SERIES),
+                        heed,
+                        found.scores[rows[step]],
                     )
         elif ops[step] == LEARN:
             tallies.undoable[0] = key
+            note_label(tallies, truth)
             for label in range(classes):
                 tallies.errors[label] = (label == truth) - found.expected[step, label]
             for scope in range(len(SCOPES)):
@@ -114,7 +164,8 @@ def play(
                 if tallies.touched[scope] >= 0:
                     tally(tallies, tallies.touched[scope], truth, classes, True)
         elif tallies.undoable[0] == key:  # an older label is left to fade
-            tallies.undoable[0] = -1
+            tallies.undoable[0], tallies.pace[0] = -1, tallies.pace[1]
+            tallies.totals[truth] -= 1
             for scope in range(len(SCOPES)):
                 if tallies.touched[scope] >= 0:
                     tally(tallies, tallies.touched[scope], truth, classes, False)

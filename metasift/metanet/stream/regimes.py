@@ -11,15 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner
+from metasift.jit import inlined, inner
 from metasift.metanet.stream.blend import Vector, blend, newton_step, softmax
 from metasift.metanet.stream.tables import REGIMES
-from metasift.metanet.stream.tuning import T
 
 UNSEEN = REGIMES  # the rival that guesses by class shares alone
 HISTORY = 64
 MIX_VARIANCE = 0.1
-FADE = 0.997  # of the comparison of two regimes
+
+# Suspicion, in nats, at which a rival is as likely as the active regime, at which an unseen one
+# goes on trial, and at which a known one returns.
+HAZARD, OPENS, RETURNS = 5.0, 5.0, 8.0
+SETTLED = 30  # labels that a regime needs before a mere guess may challenge it
+# A regime on trial must lead every other by PROOF nats and MARGIN a label, within TRIAL labels.
+PROOF, MARGIN, TRIAL, HOPELESS = 7.0, 0.03, 150, -4.0
+FADE, ALIKE = 0.997, 0.05  # two regimes merge when one leads by less than ALIKE nats a label
+CALM, SWITCH, CONFIRM, MERGE = range(4)
 
 REGIME = np.dtype(
     [
@@ -54,7 +61,6 @@ class Regimes(NamedTuple):
     # The pool, and the active regime's covariance and mix, before the `undoable` label.
     former_pool: NDArray[Any]
     former_mix: Vector
-    t: NDArray[Any]
 
 
 def blank_regimes(classes: int) -> Regimes:
@@ -70,7 +76,6 @@ def blank_regimes(classes: int) -> Regimes:
         np.zeros((classes, REGIMES)),
         pool.copy(),
         np.zeros((REGIMES + 1, REGIMES)),
-        T,
     )
 
 
@@ -84,15 +89,18 @@ def regime_at(regimes: Regimes, key: int) -> int:
     return int(regimes.history[switch % HISTORY, 1])
 
 
-@inner
+@inlined
 def believe(regimes: Regimes, belief: Vector) -> None:
-    """P(regime) is proportional to exp(suspicion - HAZARD), and to 1 for the active one."""
+    """A rival's odds against the active regime are exp(suspicion - HAZARD).
+
+    Against a regime on trial, they are at least its likelihood ratio over the trial.
+    """
     total, active = 0.0, regimes.status[0]["active"]
     for place in range(REGIMES + 1):
-        suspicion = regimes.pool[place]["suspicion"]
-        odds = math.exp(suspicion - regimes.t[0].hazard) if suspicion > 0 else 0.0
-        if not regimes.pool[active]["visits"] and regimes.pool[place]["visits"] and regimes.t[0].c:
-            odds = max(odds, math.exp(min(regimes.t[0].c - regimes.pool[place]["deficit"], 20.0)))
+        rival = regimes.pool[place]
+        odds = math.exp(rival["suspicion"] - HAZARD) if rival["suspicion"] > 0 else 0.0
+        if rival["visits"] and not regimes.pool[active]["visits"]:
+            odds = max(odds, math.exp(-rival["deficit"]))
         belief[place] = 1.0 if place == active else odds
         total += belief[place]
     for place in range(REGIMES + 1):
@@ -126,13 +134,12 @@ def weigh_label(
     status, pool, own, rival = regimes.status[0], regimes.pool, chances[0], chances[1]
     active = status["active"]
     predict(regimes, active, scores, classes, own)
-    settled = pool[active]["visits"] > 0 and pool[active]["labels"] >= regimes.t[0].fresh
+    settled = pool[active]["visits"] > 0 and pool[active]["labels"] >= SETTLED
     for place in range((REGIMES + settled) * status["enabled"]):
         regime = pool[place]
         if place == UNSEEN:
             share = (regimes.counts[label, active] + 1) / (pool[active]["labels"] + classes)
-            kept = regimes.t[0].e * max(0.0, 1 - 2 / classes)
-            rival[label] = kept * own[label] + (1 - kept) * (share + 1 / classes) / 2
+            rival[label] = (share + 1 / classes) / 2
         elif place != active and regime["number"]:
             predict(regimes, place, scores, classes, rival)
         else:
@@ -178,30 +185,24 @@ def unweigh_label(regimes: Regimes, key: int) -> None:
             regimes.covariance[status["active"], place, other] = regimes.former_mix[place, other]
 
 
-CALM, SWITCH, CONFIRM, MERGE = range(4)
-
-
 @inner
 def verdict(regimes: Regimes) -> tuple[int, int]:
     """What the labels so far call for, and with which place."""
-    status, pool, t = regimes.status[0], regimes.pool, regimes.t[0]
-    known = 0.0
-    challenger, lead, nearest, least = -1, 0.0, -1, math.inf
-    for place in range(REGIMES + 1):
-        excess = pool[place]["suspicion"] - (
-            max(t["opens"], known + t["d"]) if place == UNSEEN else t["returns"]
-        )
-        known = max(known, pool[place]["suspicion"])
-        if excess > lead:
-            challenger, lead = place, excess
+    status, pool = regimes.status[0], regimes.pool
+    challenger, nearest, least = 0, -1, math.inf
+    for place in range(REGIMES):
+        if pool[place]["suspicion"] > pool[challenger]["suspicion"]:
+            challenger = place
         if place != status["active"] and pool[place]["number"] and pool[place]["deficit"] < least:
             nearest, least = place, pool[place]["deficit"]
-    weighed = status["weighed"]
-    if challenger >= 0:
+    if pool[UNSEEN]["suspicion"] > max(OPENS, pool[challenger]["suspicion"]):
+        return SWITCH, UNSEEN
+    if pool[challenger]["suspicion"] > RETURNS:
         return SWITCH, challenger
+    weighed = status["weighed"]
     if pool[status["active"]]["visits"]:
-        alike = weighed * (1 - FADE) >= 1 and least * (1 - FADE) < t["alike"]
+        alike = weighed * (1 - FADE) >= 1 and least * (1 - FADE) < ALIKE
         return (MERGE if alike else CALM), nearest
-    if least > t["proof"] + t["rate"] * weighed:
+    if least > PROOF + MARGIN * weighed:
         return CONFIRM, nearest
-    return (MERGE if weighed >= t["probation"] or least < -t["quit"] else CALM), nearest
+    return (MERGE if weighed >= TRIAL or least < HOPELESS else CALM), nearest

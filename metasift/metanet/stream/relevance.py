@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner
+from metasift.jit import inlined, inner, wide
 from metasift.metanet.stream.blend import Vector
 from metasift.metanet.stream.table import Table, cell_of, find
 from metasift.metanet.stream.tables import REGIMES
@@ -84,7 +84,7 @@ def leave_out(scores: Vector, lesson: NDArray[Any]) -> None:
             scores[item // REGIMES, item % REGIMES] -= lesson[place]["pull"] * LENGTH
 
 
-@inner
+@inlined
 def alter(slot: Any, cell: Any, weight: float, count: float) -> None:
     counted = max(np.float32(count), -cell["count"])
     cell["weight"] += np.float32(weight)
@@ -109,7 +109,7 @@ def apply(table: Table, terms: Terms, draft: Draft, used: int, count: float) -> 
                     alter(slot, table.cells[at], size * pull, count * (place == 0))
             for place in range(used * (missing != 0)):
                 if missing >> place & 1:
-                    made = cell_of(table, key, np.int64(changes[place]["item"]), UNBOUNDED)
+                    made = cell_of(table, key, wide(changes[place]["item"]), UNBOUNDED)
                     if made:
                         pull = changes[place]["pull"]
                         alter(slot, table.cells[made], size * pull, count * (place == 0))

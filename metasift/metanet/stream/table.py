@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner, lean_kernel
+from metasift.jit import inlined, inner, lean_kernel, wide
 from metasift.metanet.tape import State
 
 # A key's row is cells[start : start + size]. A slot of size 0 is free.
@@ -24,7 +24,7 @@ class Table(NamedTuple):
     used: NDArray[np.int64]  # how many KEYS and CELLS are taken
 
 
-@inner
+@inlined
 def find(table: Table, key: np.uint32) -> np.uint64:
     """The slot of a key, or the free slot that it would take."""
     mask = np.uint64(len(table.slots) - 1)
@@ -41,7 +41,7 @@ def cell_of(table: Table, key: np.uint32, item: int, widest: int) -> int:
     A row of `widest` cells gives up its rarest.
     """
     slot, cells = table.slots[find(table, key)], table.cells
-    start, size = np.int64(slot["start"]), np.int64(slot["size"])
+    start, size = wide(slot["start"]), wide(slot["size"])
     for at in range(start, start + size):
         if cells[at]["item"] == item:
             return at
@@ -80,7 +80,7 @@ def back_off(count: float, total: float, parent: float, strength: float) -> floa
     return (count + strength * parent) / (total + strength)
 
 
-@inner
+@inlined
 def is_tight(table: Table) -> bool:
     """Whether `BoundedTable.make_room` is due. Ask before each update, not once a batch."""
     keys, cells = table.used[KEYS], table.used[CELLS]
@@ -102,6 +102,21 @@ def transfer(rows: NDArray[Any], cells: NDArray[Any], target: Table, compact: bo
             target.slots[at]["start"] = free
             target.used[CELLS] += room
     target.used[KEYS] = len(rows)
+
+
+@lean_kernel
+def drop_items(table: Table, keys: NDArray[np.uint32], modulus: int, remainder: int) -> None:
+    """Take out of these keys' rows the cells whose item % modulus is `remainder`."""
+    cells = table.cells
+    for key in keys:
+        slot = table.slots[find(table, key)]
+        start, end = wide(slot["start"]), wide(slot["start"] + slot["size"])
+        for at in range(end - 1, start - 1, -1):
+            if cells[at]["item"] % modulus == remainder:
+                end -= 1
+                cells[at] = cells[end]
+                cells[end] = cells[0]
+        slot["size"] = max(end - start, slot["size"] > 0)
 
 
 @lean_kernel

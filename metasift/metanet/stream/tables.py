@@ -8,19 +8,21 @@ With n_wy labels of class y among the n_w that came with term w, and N_y among N
 The first errs towards large classes and the second towards small ones, so fusion gets both.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner, prefetch
+from metasift.jit import inlined, inner, prefetch
 from metasift.metanet.stream.table import Table, find
 from metasift.metanet.stream.terms import GROUPS, MOST_TERMS, Terms
 
 ALPHA, BETA = 2.0, 30.0
 REGIMES = 8  # the pool; a cell's item is class * REGIMES + regime
 CELL = np.dtype([("item", "i4"), ("count", "f4"), ("weight", "f4")])
-SUM = np.dtype([(name, "f4") for name in ("weight", "lift", "likelihood", "rarity")])
+SUM = np.dtype([("weight", "f4"), ("rarity", "f4"), ("lift", "i8"), ("likelihood", "i8")])
+LOG_UNIT = math.log(2) / 2**23  # of `lift`, `likelihood` and `rough_log`
 
 
 class Reading(NamedTuple):
@@ -36,13 +38,12 @@ def blank_reading(classes: int) -> Reading:
 
 
 @inner
-def rough_log(value: float | np.float32) -> np.float32:
-    """ln(value) to within 0.06, from the bits of the float; exact at 1."""
-    bits = np.int32(np.float32(value).view(np.int32) - (127 << 23))
-    return np.float32(bits) * np.float32(0.6931472 / 2**23)
+def rough_log(value: float | np.float32) -> int:
+    """ln(value) in LOG_UNITs, to within 0.06 and exact at 1: the bits of the float."""
+    return int(np.float32(value).view(np.int32)) - (127 << 23)
 
 
-@inner
+@inlined
 def locate(table: Table, terms: Terms, slots: NDArray[np.uint32]) -> None:
     """Find every term's slot, asking for all the memory before waiting for any of it."""
     count, mask = terms.bounds[GROUPS], len(table.slots) - 1
@@ -54,7 +55,7 @@ def locate(table: Table, terms: Terms, slots: NDArray[np.uint32]) -> None:
         prefetch(table.cells, table.slots[at]["start"])
 
 
-@inner
+@inlined
 def read_group(table: Table, terms: Terms, group: int, labels: float, out: Reading) -> None:
     """Add a group's cells to sums that are zero but for their `rarity`, 1 / (ALPHA P(y))."""
     one, boost, known = np.float32(1), np.float32((labels + 1) / BETA), 0

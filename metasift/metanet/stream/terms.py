@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.config.model import CONTEXTS
-from metasift.jit import inner
+from metasift.jit import inlined, inner
 from metasift.messages.features import KINDS, LEAD, MOST_TOKENS, Features
 from metasift.messages.hashing import GOLDEN, HALF
 
@@ -39,7 +39,7 @@ def crossed(token: Any, value: np.uint32) -> Any:
     return np.uint32(((joined ^ joined >> np.uint64(23)) * GOLDEN) >> HALF)
 
 
-@inner
+@inlined
 def read_terms(features: Features, row: int, values: NDArray[np.uint32], terms: Terms) -> None:
     """Fill `terms` from a row, given the token of its value in each context, or 0."""
     first = features.starts[row]
@@ -60,7 +60,7 @@ def read_terms(features: Features, row: int, values: NDArray[np.uint32], terms: 
     size_terms(terms)
 
 
-@inner
+@inlined
 def size_terms(terms: Terms) -> None:
     """x is the group's emphasis, scaled so that sum x^2 = LENGTH."""
     total = 0.0
@@ -71,6 +71,6 @@ def size_terms(terms: Terms) -> None:
         terms.sizes[group] = scale * EMPHASIS[group]
 
 
-@inner
+@inlined
 def count_of(terms: Terms, group: int) -> int:
     return int(terms.bounds[group + 1] - terms.bounds[group])

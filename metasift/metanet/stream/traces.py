@@ -7,14 +7,16 @@ first. The classes beyond the leading ones are pooled into one last alternative 
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner
+from metasift.jit import inlined, inner, wide
 from metasift.messages.hashing import hash_texts
 from metasift.metanet.stream.blend import Vector
+
+Trace: TypeAlias = NDArray[np.signedinteger[Any]]
 
 SOURCES = ("relevance", "tables", "recent labels", "precedents", "rules", "attributes", "meaning")
 LAYOUT, COLUMNS, COUNT, REGIME, OFFSET, SHARES = range(6)
@@ -47,19 +49,19 @@ def fixed(value: float, unit: float) -> int:
 
 
 @inner
-def name_at(trace: NDArray[np.int16], alternative: int) -> int:
+def name_at(trace: Trace, alternative: int) -> int:
     at = HEADER + ENTRY * alternative + NAME
     return int(trace[at]) << 15 | int(trace[at + 1])
 
 
 @inner
-def chance_at(trace: NDArray[np.int16], alternative: int) -> float:
+def chance_at(trace: Trace, alternative: int) -> float:
     return math.exp(trace[HEADER + ENTRY * alternative + LOG_CHANCE] / LOG_UNIT)
 
 
-@inner
+@inlined
 def write_alternative(
-    trace: NDArray[np.int16], alternative: int, name: int, chance: float, gaps: Vector
+    trace: Trace, alternative: int, name: int, chance: float, gaps: Vector
 ) -> None:
     """The header's COUNT and COLUMNS must be there already."""
     at = HEADER + ENTRY * alternative
@@ -72,9 +74,9 @@ def write_alternative(
 
 
 @inner
-def read_gaps(trace: NDArray[np.int16], gaps: Vector) -> None:
+def read_gaps(trace: Trace, gaps: Vector) -> None:
     """Fill (alternatives, columns). Columns that the trace lacks say nothing."""
-    stored = np.int64(trace[COLUMNS])
+    stored = wide(trace[COLUMNS])
     for alternative in range(trace[COUNT]):
         start = HEADER + ENTRY * trace[COUNT] + (alternative - 1) * stored
         for column in range(gaps.shape[1]):
@@ -83,7 +85,7 @@ def read_gaps(trace: NDArray[np.int16], gaps: Vector) -> None:
 
 
 @inner
-def is_sound(trace: NDArray[np.int16]) -> bool:
+def is_sound(trace: Trace) -> bool:
     """Traces come from stores and other replicas, so their sizes are checked before use."""
     if len(trace) < HEADER or not 0 < trace[COUNT] <= LEADING + 1 or trace[COLUMNS] < 0:
         return False
@@ -91,7 +93,7 @@ def is_sound(trace: NDArray[np.int16]) -> bool:
 
 
 @inner
-def alternative_of(trace: NDArray[np.int16], name: int) -> int:
+def alternative_of(trace: Trace, name: int) -> int:
     """Where a class is in a trace: by itself, else among the pooled ones, else -1."""
     for alternative in range(trace[COUNT]):
         if name_at(trace, alternative) == name or name_at(trace, alternative) == 0:
