@@ -4,11 +4,15 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, register_jitable
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+# In a kernel, int() keeps a narrow integer narrow, and each width would be compiled apart.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -23,6 +27,12 @@ def inner(function: Callable[P, R]) -> Callable[P, R]:
     Called from Python, it runs as plain Python.
     """
     return cast(Callable[P, R], register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """An `inner` function that is copied into its callers: passing many arrays is not free."""
+    compiler = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
+    return cast(Callable[P, R], compiler(function))
 
 
 def lean_kernel(function: Callable[P, R]) -> Callable[P, R]:
