@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,11 @@ from benchmarks.report import Table, main
 from tests.daemon.harness import Daemon, spawned, wait_for
 from tests.kafka import chaos
 from tests.kafka.broker import Broker
-from tests.kafka.harness import Stream, labels, metric
+from tests.kafka.harness import Stream, labels, metric, status
 from tests.streams import feedback, unlabelled
 
 Records = Sequence[dict[str, Any]]
+Feed = Callable[[Stream, list[Daemon], Records], None]
 
 PARTITIONS = 6
 TAUGHT = 2000  # labelled examples learned before speed is measured
@@ -65,27 +66,51 @@ def faults(broker: Broker, count: int) -> Table:
 
 
 def accuracy(broker: Broker, tweets: Records) -> Table:
-    errors = {count: _errors(broker, tweets, count) for count in (1, 3)}
+    rows = []
+    for name, feed in [("Live", _feed_live), ("Backlog", _feed_backlog)]:
+        one, three = (_errors(broker, tweets, replicas, feed) for replicas in (1, 3))
+        rows.append([name, one, three, three / one])
     return Table(
         "Kafka: errors of three replicas against one",
-        f"`crisis_informative`, {len(tweets):,} messages, {CHUNK} at a time. When their decisions"
-        " have arrived, their labels are sent, and the next messages follow at once, without"
-        " waiting for the labels to be learned.",
-        ["Replicas", "Errors", "Error rate", "Against one"],
-        [[count, n, n / len(tweets), n / errors[1]] for count, n in errors.items()],
+        f"`crisis_informative`, {len(tweets):,} messages in {PARTITIONS} partitions. Live: {CHUNK}"
+        " at a time; when their decisions have arrived their labels are sent, and the next"
+        " messages follow at once. Backlog: all messages appear together, and each label is"
+        " already waiting, to be learned when its message has been decided.",
+        ["", "One replica", "Three replicas", "Ratio"],
+        rows,
     )
 
 
-def _errors(broker: Broker, tweets: Records, replicas: int) -> int:
-    with _deployment(broker, replicas) as (stream, _):
-        for start in range(0, len(tweets), CHUNK):
-            chunk = tweets[start : start + CHUNK]
-            stream.send("messages", map(unlabelled, chunk))
-            while len(stream.poll("decisions")) < start + len(chunk):
-                pass
-            stream.send("feedback", map(feedback, chunk))
-        decided = {decision["id"]: decision["label"] for decision in stream.decisions()}
+def _errors(broker: Broker, tweets: Records, replicas: int, feed: Feed) -> int:
+    with _deployment(broker, replicas) as (stream, daemons):
+        feed(stream, daemons, tweets)
+        decided = {decision["id"]: decision["label"] for decision in stream.decisions(len(tweets))}
     return sum(decided[str(tweet["id"])] != tweet["label"] for tweet in tweets)
+
+
+def _feed_live(stream: Stream, _: list[Daemon], tweets: Records) -> None:
+    for start in range(0, len(tweets), CHUNK):
+        chunk = tweets[start : start + CHUNK]
+        stream.send("messages", map(unlabelled, chunk))
+        while len(stream.poll("decisions")) < start + len(chunk):
+            pass
+        stream.send("feedback", map(feedback, chunk))
+
+
+def _feed_backlog(stream: Stream, daemons: list[Daemon], tweets: Records) -> None:
+    stream.send("feedback", map(feedback, tweets))
+    release = _backlog(stream, tweets)
+    wait_for(lambda: all(status(daemon)["records"] == len(tweets) for daemon in daemons))
+    release()
+
+
+def _backlog(stream: Stream, messages: Records) -> Callable[[], None]:
+    """Write the messages in a transaction. The result commits it, and they all appear at once."""
+    producer = stream.new_producer(transactional_id=stream.group, linger_ms=50)
+    producer.init_transactions()
+    producer.begin_transaction()
+    stream.send("messages", map(unlabelled, messages), producer)
+    return producer.commit_transaction
 
 
 def throughput(broker: Broker, tweets: Records) -> Table:
@@ -121,12 +146,9 @@ def throughput(broker: Broker, tweets: Records) -> Table:
 def _deciding(
     stream: Stream, daemons: list[Daemon], messages: Records, labelled: Records
 ) -> list[float]:
-    producer = stream.new_producer(transactional_id=stream.group, batch_size=2**18, linger_ms=50)
-    producer.init_transactions()
-    producer.begin_transaction()  # the whole backlog appears at once, on commit
-    stream.send("messages", map(unlabelled, messages), producer)
+    release = _backlog(stream, messages)
     before = [metric(daemon, "process_cpu_seconds_total") for daemon in daemons]
-    producer.commit_transaction()
+    release()
     while stream.committed() < len(messages):
         time.sleep(0.05)
     stream.send("feedback", map(feedback, labelled))
@@ -137,7 +159,7 @@ def _deciding(
 
 def _copying(broker: Broker, messages: Records, tuned: bool) -> float:
     with Stream(broker, PARTITIONS) as stream:
-        producer = stream.new_producer(batch_size=2**18, linger_ms=50)
+        producer = stream.new_producer(linger_ms=50)
         stream.send("messages", map(unlabelled, messages), producer)
         topics = stream.topic("messages"), stream.topic("decisions")
         arguments = [broker.address(), *topics, str(len(messages)), "tuned" if tuned else "default"]

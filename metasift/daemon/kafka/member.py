@@ -13,7 +13,7 @@ from kafka.errors import CommitFailedError, RebalanceInProgressError
 from metasift.config.kafka import Kafka
 from metasift.daemon.kafka.clients import PATIENCE_MS
 from metasift.daemon.kafka.parcel import Progress
-from metasift.daemon.kafka.source import Batch, Source
+from metasift.daemon.kafka.source import BATCH_RECORDS, Batch, Source
 from metasift.daemon.kafka.topics import Topics
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class Member(Source):
         # This waits for the topics' metadata, without which a group's leader assigns nothing.
         self.consumer.end_offsets([TopicPartition(topic, 0) for topic in topics])
 
-    def fetch(self, wait_ms: int) -> list[Batch]:
+    def fetch(self, wait_ms: int, room: int = BATCH_RECORDS) -> list[Batch]:
         # If joining ends between two polls, the client joins anew and may start another rebalance.
         deadline = time.monotonic() + 1
         while self._rebalances.joining and time.monotonic() < deadline:
@@ -64,7 +64,7 @@ class Member(Source):
         if self._rebalances.assigned:
             self._rebalances.assigned = False
             self._take_over()
-        return super().fetch(wait_ms)
+        return super().fetch(wait_ms, room)
 
     def progress(self, batch: Batch) -> Progress:
         topic_id = self.topics[batch.topic].id

@@ -24,13 +24,14 @@ CHECK_SECONDS = 1.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 5.0
 STEADY_SECONDS = 30  # a failure after this long is a new one, and is retried promptly
 # A turn has a fixed cost, so a trickle of records is gathered for this long.
-TURN_SECONDS, TRICKLE = 0.02, 200
+TURN_SECONDS, TRICKLE = 0.02, 100
 
 COUNTERS = {
     "records": "Records read from any topic.",
     "tombstones": "Records without a value, which are passed over.",
     "expired": "Records that the broker deleted before they were read.",
     "decisions": "Decisions that the broker acknowledged, repeats included.",
+    "precedents": "Labels published for the other replicas.",
     "adopted": "Decisions that gave way to one made earlier by another replica.",
     "failures": "Times that the connection was given up and made again.",
 }

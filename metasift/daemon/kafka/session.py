@@ -17,7 +17,7 @@ from metasift.daemon.kafka.member import Member
 from metasift.daemon.kafka.parcel import Parcel, Progress, waiting
 from metasift.daemon.kafka.publisher import Publisher
 from metasift.daemon.kafka.sender import Sender
-from metasift.daemon.kafka.source import Batch, topics_read
+from metasift.daemon.kafka.source import BATCH_RECORDS, Batch, topics_read
 from metasift.daemon.kafka.topics import Topics
 from metasift.daemon.worker import Worker
 from metasift.engine.sifter import Sifter
@@ -25,6 +25,7 @@ from metasift.engine.sifter import Sifter
 T = TypeVar("T")
 
 IDLE_MS = 100  # the longest that a label waits for the loop
+LABELS_A_TURN = 200
 
 
 class Session:
@@ -48,6 +49,7 @@ class Session:
         )
         self._member = Member(in_group, topics, counts, settings)
         self._subscribed = False
+        self._room = LABELS_A_TURN
         self._empty_outbox(self._take([], []), left_over=True)
 
     def turn(self) -> int:
@@ -55,12 +57,15 @@ class Session:
         if not self._subscribed and self._follower.caught_up():
             self._member.subscribe(self._desk.handlers)
             self._subscribed = True
-        inputs = self._member.fetch(IDLE_MS) if self._subscribed else []
+        inputs = self._member.fetch(IDLE_MS, self._room) if self._subscribed else []
         labels = self._follower.fetch(0 if self._subscribed else IDLE_MS)
+        shared_before = self._counts["precedents"]
         last_parcel = self._take(labels, inputs)
         published = self._empty_outbox(last_parcel)
         self._member.commit(inputs, published)
-        return sum(len(batch.records) for batch in labels + inputs)
+        taken = sum(len(batch.records) for batch in inputs)
+        self._room = _next_room(taken, self._counts["precedents"] - shared_before)
+        return taken + sum(len(batch.records) for batch in labels)
 
     def waiting_for(self) -> str | None:
         if not self._subscribed:
@@ -99,6 +104,7 @@ class Session:
             self._on_worker(partial(self._desk.settle, done, adopted, refused))
             published |= {p.progress.partition: p.progress for p in parcels if p.progress}
             self._counts["decisions"] += sum(len(parcel.decisions) for parcel in due)
+            self._counts["precedents"] += sum(len(parcel.precedents) for parcel in due)
             self._counts["adopted"] += len(adopted)
         return published
 
@@ -107,6 +113,14 @@ class Session:
 
     def _on_worker(self, function: Callable[[], T]) -> T:
         return self._worker.call(lambda _: function()).result()
+
+
+def _next_room(taken: int, shared: int) -> int:
+    """The size of the next batch. Large ones are cheaper, but the other replicas only hear of
+    this one's labels between batches, so they grow only while they bring few labels.
+    """
+    affordable = taken * LABELS_A_TURN // max(shared, 1)
+    return max(LABELS_A_TURN, min(4 * taken, affordable, BATCH_RECORDS))
 
 
 def _waiting(last: int, sifter: Sifter) -> dict[int, Parcel]:

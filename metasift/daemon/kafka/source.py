@@ -35,10 +35,9 @@ class Source:
     def name(self, partition: Any) -> str:
         return f"{OFFSETS}{partition.topic}:{self.topics[partition.topic].id}:{partition.partition}"
 
-    def fetch(self, wait_ms: int) -> list[Batch]:
+    def fetch(self, wait_ms: int, room: int = BATCH_RECORDS) -> list[Batch]:
         """What has arrived. The client asks early, so its first answer is often only the start."""
         found: dict[Any, list[Any]] = {}
-        room = BATCH_RECORDS
         for wait in (wait_ms, 3):
             if not room or not (polled := self.consumer.poll(wait, max_records=room)):
                 break
