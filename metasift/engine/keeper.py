@@ -2,6 +2,7 @@
 
 import logging
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from metasift.config.settings import Settings
 from metasift.engine import replay
@@ -31,6 +32,7 @@ class Keeper:
         self.saved = 0  # the position of the last snapshot
         self._unsaved_seconds = 0.0
         self._saving_seconds = 0.0
+        self._packing: tuple[int, Future[bytes]] | None = None  # its position, and its bytes
 
     @property
     def pipeline(self) -> Pipeline:
@@ -51,11 +53,12 @@ class Keeper:
 
     def discard(self) -> None:
         """The model has run ahead of the store, and is loaded again when it is next needed."""
-        self._pipeline = None
+        self._pipeline = self._packing = None
 
     def save(self) -> None:
         """Call inside the transaction of any change that playing the journal would not repeat."""
         started, pipeline = time.thread_time(), self.to_change()
+        self._packing = None  # it holds the model from before the change
         snapshots.save(self._store, LIVE, pipeline.position, pipeline.state())
         self.saved, self._unsaved_seconds = pipeline.position, 0.0
         self._saving_seconds = time.thread_time() - started
@@ -67,14 +70,34 @@ class Keeper:
     def save_if_due(self, closing: bool = False) -> None:
         """A snapshot only shortens the next start, so failing to write one stops nothing."""
         due = self._unsaved_seconds > max(UNSAVED_SECONDS, 10 * self._saving_seconds)
-        if (due or closing) and self.unsaved and self._store.path:
-            saved = self.saved
-            try:
+        if not (self.unsaved and self._store.path):
+            return
+        saved = self.saved
+        try:
+            if self._live and not closing:
+                self._save_aside(due)
+            elif due or closing:
                 with self._store.transaction():
                     self.save()
-            except StoreError as error:
-                self.saved, self._unsaved_seconds = saved, 0.0
-                log.warning("no snapshot was written: %s", error)
+        except StoreError as error:
+            self.saved, self._unsaved_seconds = saved, 0.0
+            log.warning("no snapshot was written: %s", error)
+
+    def _save_aside(self, due: bool) -> None:
+        """Compress a copy in a thread while decisions go on, and write it at a later call."""
+        started = time.thread_time()
+        if self._packing is None and due:
+            copy = {name: array.copy() for name, array in self.pipeline.state().items()}
+            thread = ThreadPoolExecutor(1, "snapshot")
+            self._packing = self.pipeline.position, thread.submit(snapshots.pack, copy)
+            thread.shutdown(wait=False)
+            self._unsaved_seconds, self._saving_seconds = 0.0, time.thread_time() - started
+        elif self._packing and self._packing[1].done():
+            (position, packed), self._packing = self._packing, None
+            with self._store.transaction():
+                snapshots.save_packed(self._store, LIVE, position, packed.result())
+            self.saved = position
+            self._saving_seconds += time.thread_time() - started
 
     def _load(self) -> Pipeline:
         pipeline = Pipeline(self._settings, self._live)

@@ -60,7 +60,7 @@ def _verdict(pipeline: Pipeline, window: Judged, live: bool) -> tuple[str, str]:
         return "unknown", "no label has come for more than a day"
     if drop := pipeline.drops.find(monitor):
         return "dropped", str(drop)
-    return "steady", f"no drop in the last {len(window):,} labels"
+    return "steady", f"no drop now, judged by the last {len(window):,} labels"
 
 
 def _contexts(pipeline: Pipeline, window: Judged, hard_share: float) -> list[dict[str, Any]]:

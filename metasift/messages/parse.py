@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import compress, repeat
 from operator import not_
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -18,6 +18,8 @@ from metasift.messages.types import Event, Feedback, Message, Rejected, Value
 from metasift.messages.values import flatten, to_label, to_name, to_text, whole
 
 __all__ = ["Parser", "as_record", "parse_time"]
+
+T = TypeVar("T")
 
 PLAIN_BATCH = 16  # records; fewer are parsed quicker one by one
 
@@ -45,9 +47,13 @@ class Parser:
 
     def events(self, records: list[Any]) -> list[Event]:
         """As `event` for each, but quicker."""
-        return self._events(records, self.event)
+        return self._batch(records, self.event)
 
-    def _events(self, records: list[Any], parse: Callable[[Any], Event]) -> list[Event]:
+    def messages(self, records: list[Any]) -> list[Message | Rejected]:
+        """As `message` for each, but quicker."""
+        return self._batch(records, self.message)
+
+    def _batch(self, records: list[Any], parse: Callable[[Any], T]) -> list[T | Message]:
         if self._may_be_plain and len(records) >= PLAIN_BATCH and set(map(type, records)) == {dict}:
             labelled = list(map(dict.__contains__, records, repeat("label")))
             unlabelled = list(compress(records, map(not_, labelled)))
@@ -59,7 +65,9 @@ class Parser:
 
     def message(self, record: Any, origin: str = "") -> Message | Rejected:
         """A message from a sender who may not train: its label is dropped."""
-        if isinstance(record, Mapping):
+        if isinstance(record, (dict, Mapping)) and (
+            self._dotted or "label" in record or self._fields.label in record
+        ):
             # Dropped from the record itself, so that replaying a dead letter cannot train either.
             record = self._lifted(record)
             record.pop(self._fields.label, None)
@@ -91,7 +99,7 @@ class Parser:
         """The events in JSON lines; blank lines are skipped."""
         if len(data) <= self._limits.message_bytes:
             with suppress(ValueError, RecursionError):  # then find the bad line, below
-                events = self._events(decode_json_lines(data), self._event)
+                events = self._batch(decode_json_lines(data), self._event)
                 if len(events) == data.count(b"\n") + (data[-1:] != b"\n"):
                     return events
         events = []

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import msgspec
@@ -14,7 +14,7 @@ from metasift.daemon.route import Answers, Call, Problem, Route
 from metasift.messages.parse import Parser
 from metasift.messages.types import Decision, Event, Message, Outcome, Receipt, Rejected
 
-Reading: TypeAlias = Callable[[Any, str], Event]
+Reading: TypeAlias = Callable[[list[Any]], Sequence[Event]]
 
 MESSAGES, FEEDBACK = "/v1/messages", "/v1/feedback"
 INLINE_BYTES = 256 * 1024  # a larger body is parsed in a thread, so that others are not held up
@@ -46,7 +46,7 @@ class Intake:
         return [
             Route(
                 *("POST", MESSAGES, "send", "Decide messages; a label in one is ignored"),
-                handler=lambda call: self._take(call, self._parser.message, MESSAGES),
+                handler=lambda call: self._take(call, self._parser.messages, MESSAGES),
                 body=MessageRecord | list[MessageRecord],
                 reply=Answers((Decision,)),
                 raw=True,
@@ -62,11 +62,14 @@ class Intake:
             ),
         ]
 
-    def read_feedback(self, record: Any, origin: str) -> Event:
-        event = self._parser.event(record, origin)
+    def read_feedback(self, records: list[Any]) -> list[Event]:
+        return list(map(self._feedback, records))
+
+    def _feedback(self, record: Any) -> Event:
+        event = self._parser.event(record)
         if isinstance(event, Message) and event.label is None:
             reason = f"the record has no '{self._label_field}'; messages go to {MESSAGES}"
-            return Rejected(reason, json.dumps(record).encode(), origin, event.id or None)
+            return Rejected(reason, json.dumps(record).encode(), id=event.id or None)
         return event
 
     async def _take(self, call: Call, read: Reading, path: str) -> Response:
@@ -89,7 +92,7 @@ class Intake:
         self, body: bytes, content_type: bytes, read: Reading, path: str
     ) -> tuple[Shape, list[Event]]:
         shape, records = read_records(body, content_type, self._parser, self._most)
-        events = [read(record, path) for record in records]
+        events = list(read(records))
         for number, event in enumerate(events, 1):
             if type(event) is Rejected:
                 event.origin = path if shape == "object" else f"{path}:{number}"
