@@ -23,8 +23,8 @@ MIX_VARIANCE = 0.1
 # goes on trial, and at which a known one returns.
 HAZARD, OPENS, RETURNS = 5.0, 5.0, 8.0
 SETTLED = 30  # labels that a regime needs before a mere guess may challenge it
-# A regime on trial must lead every other by PROOF nats and MARGIN a label, within TRIAL labels.
-PROOF, MARGIN, TRIAL, HOPELESS = 7.0, 0.03, 150, -4.0
+PROOF, MARGIN, CATCHING_UP = 7.0, 0.03, 30.0  # see `proven`
+TRIAL, LONGEST_TRIAL, HOPELESS = 150, 500, -4.0
 FADE, ALIKE = 0.997, 0.05  # two regimes merge when one leads by less than ALIKE nats a label
 CALM, SWITCH, CONFIRM, MERGE = range(4)
 
@@ -135,7 +135,7 @@ def weigh_label(
     active = status["active"]
     predict(regimes, active, scores, classes, own)
     settled = pool[active]["visits"] > 0 and pool[active]["labels"] >= SETTLED
-    for place in range((REGIMES + settled) * status["enabled"]):
+    for place in range((REGIMES + 1) * status["enabled"]):
         regime = pool[place]
         if place == UNSEEN:
             share = (regimes.counts[label, active] + 1) / (pool[active]["labels"] + classes)
@@ -147,7 +147,7 @@ def weigh_label(
         gain = hedged(rival[label], classes) - hedged(own[label], classes)
         if regime["suspicion"] <= 0:
             regime["since"] = number
-        regime["suspicion"] = max(0.0, regime["suspicion"] + gain)
+        regime["suspicion"] = max(0.0, regime["suspicion"] + gain) * (settled or place < UNSEEN)
         regime["deficit"] = FADE * regime["deficit"] - gain
     status["weighed"] += 1
     newton_step(
@@ -186,6 +186,19 @@ def unweigh_label(regimes: Regimes, key: int) -> None:
 
 
 @inner
+def proven(regimes: Regimes, place: int) -> bool:
+    """Whether the labels of a trial have ruled a known regime out.
+
+    It must do worse than a guess by OPENS nats, or worse than the newcomer by PROOF nats and a
+    margin for each label. The margin is wide for a young regime, which any learner would overtake.
+    """
+    rival, weighed = regimes.pool[place], regimes.status[0]["weighed"]
+    margin = MARGIN + CATCHING_UP / (rival["labels"] + 1)
+    behind_guess = rival["deficit"] - max(regimes.pool[UNSEEN]["deficit"], 0.0)
+    return bool(behind_guess > OPENS or rival["deficit"] > PROOF + margin * weighed)
+
+
+@inner
 def verdict(regimes: Regimes) -> tuple[int, int]:
     """What the labels so far call for, and with which place."""
     status, pool = regimes.status[0], regimes.pool
@@ -203,6 +216,8 @@ def verdict(regimes: Regimes) -> tuple[int, int]:
     if pool[status["active"]]["visits"]:
         alike = weighed * (1 - FADE) >= 1 and least * (1 - FADE) < ALIKE
         return (MERGE if alike else CALM), nearest
-    if least > PROOF + MARGIN * weighed:
+    if proven(regimes, nearest):
         return CONFIRM, nearest
-    return (MERGE if weighed >= TRIAL or least < HOPELESS else CALM), nearest
+    useful = least < pool[UNSEEN]["deficit"]  # the nearest regime beats a guess
+    over = least < HOPELESS or weighed >= (TRIAL if useful else LONGEST_TRIAL)
+    return (MERGE if over else CALM), nearest
