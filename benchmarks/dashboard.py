@@ -4,6 +4,7 @@ import itertools
 import shutil
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -36,6 +37,7 @@ PAGES = {
     "Model": "model",
     "Deferred": "deferred",
     "Dead letters": "dead-letters",
+    "Links, with no visits": "links",
 }
 # Charts are drawn in the frame after the data arrives.
 WHEN_SHOWN = """() => new Promise((done) => {
@@ -75,7 +77,8 @@ def page_loads(browser: Browser, url: str, repeats: int) -> list[list[object]]:
         for _ in range(repeats):
             with browser.new_context() as context:
                 tab = context.new_page()
-                tab.goto(f"{url}/healthz")  # starts the tab's process
+                tab.goto(f"{url}/healthz")
+                time.sleep(0.3)  # the browser is still starting the tab's processes
                 tab.goto(f"{url}/#/{address}", wait_until="commit")
                 first.append(tab.evaluate(WHEN_SHOWN))
                 if "could not be shown" in tab.inner_text("h1"):
@@ -108,7 +111,7 @@ def cost(browser: Browser, url: str, pid: int, rounds: int, idle: float) -> list
         if opened:
             tab.evaluate(WHEN_SHOWN)
 
-    resting, rates = {}, {False: [], True: []}
+    resting, rates, cpu_rates = {}, defaultdict(list), defaultdict(list)
     for opened in False, True:
         turn(opened)
         before = cpu_seconds(pid)
@@ -116,15 +119,18 @@ def cost(browser: Browser, url: str, pid: int, rounds: int, idle: float) -> list
         resting[opened] = (cpu_seconds(pid) - before) / idle
     for opened in itertools.islice(itertools.cycle([False, True, True, False]), 2 * rounds):
         turn(opened)
+        before = cpu_seconds(pid)
         with ThreadPoolExecutor(1) as beside:  # Playwright holds this thread's event loop
             run = checked(beside.submit(flood, port, requests, 4).result())
         rates[opened].append(BATCH * len(requests) / run.seconds)
+        cpu_rates[opened].append(BATCH * len(requests) / (cpu_seconds(pid) - before))
     return [
         [
             "open" if opened else "closed",
             median(found),
             f"{min(found):,.0f} to {max(found):,.0f}",
             f"{median(found) / median(rates[False]) - 1:+.1%}" if opened else "",
+            median(cpu_rates[opened]),
             f"{resting[opened]:.1%}",
         ]
         for opened, found in rates.items()
@@ -154,8 +160,9 @@ def measure(data: Path, quick: bool) -> list[Table]:
             "Dashboard: the cost of an open overview",
             f"Messages a second over HTTP in arrays of {BATCH}, on the same store; the median of "
             f"{rounds} turns each. The browser and the load share the machine with the daemon. The "
-            "last column is the daemon's use of one core while no message comes.",
-            ["Dashboard", "Messages a second", "Range", "Change", "CPU at rest"],
+            "last two columns count the daemon's CPU alone: messages for each second of it, and its "
+            "share of one core while no message comes.",
+            ["Dashboard", "Messages a second", "Range", "Change", "A CPU-second", "CPU at rest"],
             costs,
         ),
     ]

@@ -1,9 +1,11 @@
 """A first visit, and the things an operator does."""
 
 import json
+import time
 
 from playwright.sync_api import expect
 
+from metasift.storage import history, retrainings
 from tests.daemon.harness import running
 from tests.dashboard.visiting import PAGES, card, send, standing_label, teach, visit
 from tests.streams import tickets
@@ -41,6 +43,25 @@ def test_an_open_page_says_when_the_daemon_is_away_and_recovers(tab, tmp_path):
         send(daemon, {"text": "one more"})
         expect(card(tab, "Decisions").locator("strong")).to_have_text("31")
         expect(tab.locator("#offline")).to_be_hidden()
+
+
+def test_a_longer_period_shows_older_regimes_and_retrainings(tab, daemon):
+    def record_a_past(sifter):
+        sifter.sift(tickets(30))
+        for hours, regime in (72, 1), (48, 2), (24, 1), (0.5, 1):
+            at = int(time.time() - hours * history.HOUR)
+            history.add(sifter.store, history.Sample(at, 100, error=0.1, regime=regime))
+        for action, result in ("reweigh", "adopted"), ("relearn", "discarded"):
+            row = retrainings.Retraining(None, 9, at - history.DAY, "a drop", action, None, result)
+            retrainings.save(sifter.store, row)
+
+    daemon.worker.call(record_a_past).result()
+    visit(tab, daemon)
+    expect(card(tab, "What changed")).to_contain_text("Nothing in this period")
+    tab.get_by_role("link", name="Week").click()
+    changes = ["Regime 1 came back", "Retraining adopted", "Regime 2 began"]
+    expect(card(tab, "What changed").get_by_role("link")).to_have_text(changes)
+    expect(card(tab, "Efficiency").locator(".key")).to_contain_text("Regime 2Retraining adopted")
 
 
 def test_deferred_messages_are_released(tab, tmp_path):

@@ -67,11 +67,11 @@ function node(name, about, active, vars = {}) {
 }
 
 export function relevanceCard({ relevance }) {
+  const largest = Math.max(...relevance.flatMap(({ words }) => words.map(({ weight }) => weight)));
   const context = ({ attribute, value, labels, words }) => {
     const strongest = words.slice(0, WORDS_SHOWN);
-    const largest = Math.max(...strongest.map(({ weight }) => Math.abs(weight)));
     const word = ({ word, label, weight }) => {
-      const options = { vars: { strength: Math.abs(weight) / largest }, title: decimal(weight) };
+      const options = { vars: { strength: weight / largest }, title: decimal(weight) };
       return h("li", h("mark.for", options, h("bdi", word)), " → ", h("bdi.note", label));
     };
     return h(
@@ -83,7 +83,7 @@ export function relevanceCard({ relevance }) {
   };
   return card(
     "Relevance by context",
-    "The words that count differently in each context, and the label they speak for there.",
+    "The words that count differently in each context, and the label they speak for there. A stronger tint counts more.",
     relevance.length
       ? h("div.contexts", relevance.map(context))
       : empty("No attribute has been found to change what words mean."),

@@ -9,7 +9,7 @@ import { card, chip, empty, form, table } from "../../ui/widgets.js";
 
 export function regimesCard({ regimes }) {
   const link = ({ number, active }) => [
-    h("a", { href: address("decisions", { regime: number }) }, `Regime ${number}`),
+    h("a", { href: address("decisions", { regime: number }) }, `Regime\u00a0${number}`),
     active && [" ", chip("in force", "good")],
   ];
   const columns = [
@@ -47,7 +47,7 @@ export function rulesCard({ items, problem }) {
     "Rules",
     "A rule loses trust when labels contradict it.",
     problem && h("p.banner.bad", refused),
-    items.length ? table(columns, items) : empty("None. Give a file with ", h("code", "--rules"), "."),
+    items.length ? table(columns, items) : empty("None. Give a file with ", h("code", "--rules")),
   );
 }
 

@@ -15,7 +15,7 @@ export function welcome() {
       "metasift starts with no labels of its own. It learns yours from feedback.",
       h("h3", "1. Send a message. The answer is its decision."),
       command("v1/messages", { id: "1", text: "I was charged twice" }),
-      h("h3", "2. Say what its label should be, here under Review or by its id."),
+      h("h3", "2. Say what its label should be, by its id or here under Decisions."),
       command("v1/feedback", { id: "1", label: "billing" }),
     ),
     card(
