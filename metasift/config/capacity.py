@@ -1,7 +1,7 @@
 """A limit on a route, written `urgent=200/1h`."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 SECONDS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
 SECONDS |= {"h": 3600, "hr": 3600, "hour": 3600, "d": 86400, "day": 86400}
@@ -9,7 +9,8 @@ SECONDS |= {"w": 604800, "week": 604800}
 FORM = re.compile(r"(.+)=\s*(\d{1,9})\s*/\s*(\d+(?:\.\d+)?)?\s*([a-z]*)\s*", re.IGNORECASE)
 
 
-class Limit(NamedTuple):
+@dataclass(frozen=True)
+class Limit:
     route: str
     count: int
     seconds: float

@@ -10,6 +10,7 @@ import numpy as np
 from metasift.config.capacity import Limit
 from metasift.metanet.tape import State
 
+TIMES, SCORES = 8192, 100  # recent messages that show the demand, and the competition
 KEPT_PASSES = 100_000  # beyond the limit's own count; they matter only for files out of time order
 
 
@@ -40,7 +41,8 @@ class Gate:
 
     def __init__(self, limit: Limit) -> None:
         self.limit = limit
-        self.restore({"passes": np.zeros(0), "times": np.zeros(0), "scores": np.zeros(0)})
+        self._passes: list[float] = []
+        self._times, self._scores = Recent(TIMES), Recent(SCORES)
 
     def admit(self, time: float, score: float) -> bool:
         self._times.add(time)
@@ -94,6 +96,6 @@ class Gate:
         }
 
     def restore(self, state: State) -> None:
-        self._passes: list[float] = state["passes"].tolist()
-        self._times = Recent(8192, state["times"].tolist())
-        self._scores = Recent(100, state["scores"].tolist())
+        self._passes = state["passes"].tolist()
+        self._times = Recent(TIMES, state["times"].tolist())
+        self._scores = Recent(SCORES, state["scores"].tolist())

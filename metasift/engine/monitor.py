@@ -15,6 +15,7 @@ from metasift.storage.entries import INFORMATIVE, Change
 
 Context: TypeAlias = tuple[str, str]
 ContextsOf: TypeAlias = Callable[[Message, Sequence[str]], Sequence[tuple[str, Any]]]
+Rest: Any = tuple[list[Any], dict[int, Context], list[str]]
 Judged: TypeAlias = NDArray[np.void]
 
 WINDOW = 4096  # labels remembered
@@ -105,13 +106,12 @@ class Monitor:
 
     def restore(self, state: State) -> None:
         self._settled, self._fresh = state["settled"], state["fresh"].tolist()
-        rest = tuple[list[Any], dict[int, Context], list[str]]
-        totals, self.contexts, self.watched = from_json(state["rest"], rest)
+        totals, self.contexts, self.watched = from_json(state["rest"], Rest)
         self.precedents, self.judged, self.errors, self.last_label_at, self.last_label_seq = totals
 
 
 def losses(foresight: NDArray[Any]) -> NDArray[np.float64]:
-    return -np.log(np.maximum(foresight, LEAST_PROBABILITY, dtype=np.float64))
+    return -np.log(foresight.astype(np.float64).clip(LEAST_PROBABILITY))
 
 
 def efficiency(judged: Judged, flagged_share: float) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Everything a snapshot holds: the classifier, the regulator and the monitor."""
 
 from collections import Counter
+from typing import Any
 
 from metasift.config.settings import Settings
 from metasift.engine.classifier import Classifier
@@ -13,7 +14,7 @@ from metasift.metanet.experts.statements import Statement
 from metasift.metanet.tape import State
 
 SEMANTIC = "classifier/semantic/"
-Totals = tuple[int, int, int, int, dict[str, int], list[Statement], Policy]
+Totals: Any = tuple[int, int, int, int, dict[str, int], list[Statement], Policy]
 
 
 class Pipeline:

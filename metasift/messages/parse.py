@@ -59,7 +59,7 @@ class Parser:
             unlabelled = list(compress(records, map(not_, labelled)))
             if (messages := plain_messages(unlabelled, self._settings)) is not None:
                 # Each place takes the next event of its kind.
-                kinds = iter(messages), map(parse, compress(records, labelled))
+                kinds: list[Any] = [iter(messages), map(parse, compress(records, labelled))]
                 return list(map(next, map(kinds.__getitem__, labelled)))
         return list(map(parse, records))
 

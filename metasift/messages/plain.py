@@ -4,27 +4,23 @@ Most traffic needs no mapping, flattening or cleaning. Checking that for a whole
 calls that loop in C, and halves the cost of parsing. Any other batch is left to the `Parser`.
 """
 
+from contextlib import suppress
 from datetime import datetime
 from itertools import chain, filterfalse, repeat
-from typing import Annotated, Any
-
-import msgspec
+from operator import attrgetter
+from typing import Any
 
 from metasift.config.settings import Settings
 from metasift.messages.times import parse_time
 from metasift.messages.types import Message
-
-ZONED_TIMES = list[Annotated[datetime, msgspec.Meta(tz=True)]]
 
 
 def plain_messages(records: list[dict[Any, Any]], settings: Settings) -> list[Message] | None:
     """The messages that the Parser would make of these, or None if any needs its attention."""
     fields, limits = settings.fields, settings.limits
     attributes = list(map(dict.copy, records))
-    ids, texts, times = (
-        list(map(dict.pop, attributes, repeat(name), repeat(missing)))
-        for name, missing in ((fields.id, ""), (fields.text[0], ""), (fields.ts, None))
-    )
+    ids, texts = _take(attributes, fields.id, ""), _take(attributes, fields.text[0], "")
+    times = _take(attributes, fields.ts, None)
     values = list(chain.from_iterable(map(dict.values, attributes)))
     kinds = set(map(type, values))
     if not kinds <= {str, int, float, bool} or "" in values:
@@ -50,10 +46,15 @@ def plain_messages(records: list[dict[Any, Any]], settings: Settings) -> list[Me
     return list(map(Message, ids, texts, attributes, _seconds(times)))
 
 
+def _take(records: list[dict[Any, Any]], name: str, missing: Any) -> list[Any]:
+    return list(map(dict.pop, records, repeat(name), repeat(missing)))
+
+
 def _seconds(times: list[Any]) -> list[float | None]:
     if times.count(None) == len(times):
         return times
-    try:
-        return list(map(datetime.timestamp, msgspec.convert(times, ZONED_TIMES)))
-    except ValueError:
-        return list(map(parse_time, times))
+    with suppress(ValueError, TypeError):
+        moments = list(map(datetime.fromisoformat, times))
+        if all(map(attrgetter("tzinfo"), moments)):
+            return list(map(datetime.timestamp, moments))
+    return list(map(parse_time, times))

@@ -36,7 +36,8 @@ class Journal:
         """Begin a batch: the stored messages, and the labels still waiting, with these ids."""
         self._new_seqs: list[int] = []
         self._new_ids: list[str] = []
-        seqs, waiting = [], {}
+        seqs: list[int] = []
+        waiting: dict[str, str] = {}
         for id_ in {names[i] for i in self._seen.maybe(ids.hashes(names))}:
             if (seq := ids.find(self._store, id_)) is not None:
                 seqs.append(seq)

@@ -1,7 +1,7 @@
 """The schema, as the SQL files of `schema/` applied in the order of their names."""
 
 import sqlite3
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 
 from sqlite_utils import Database, Migrations
@@ -29,9 +29,12 @@ def _database(connection: sqlite3.Connection) -> Database:
 def _migrations() -> Migrations:
     migrations = Migrations("metasift")
     for version, script in enumerate(SCRIPTS, 1):
-        migrations(name=script.stem)(partial(_run, script, version))
+        migrations(name=script.stem)(_step(script, version))
     return migrations
 
 
-def _run(script: Path, version: int, db: Database) -> None:
-    db.executescript(f"{script.read_text(encoding='utf-8')}\nPRAGMA user_version = {version};")
+def _step(script: Path, version: int) -> Callable[[Database], None]:
+    def run(db: Database) -> None:
+        db.executescript(f"{script.read_text(encoding='utf-8')}\nPRAGMA user_version = {version};")
+
+    return run

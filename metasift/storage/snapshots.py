@@ -72,7 +72,7 @@ def unpack(packed: bytes) -> State:
     with zstandard.ZstdDecompressor().stream_reader(packed) as stream:
         header = stream.read(int.from_bytes(stream.read(4), "little"))
         for name, descr, shape in msgspec.json.decode(header, type=Contents):
-            fields = descr if isinstance(descr, str) else [tuple(field) for field in descr]
+            fields: Any = descr if isinstance(descr, str) else [tuple(field) for field in descr]
             array = arrays[name] = np.empty(shape, np.lib.format.descr_to_dtype(fields))
             if array.nbytes and stream.readinto(_bytes_of(array)) != array.nbytes:
                 raise ValueError("it is cut short")
