@@ -160,7 +160,7 @@ def measure(data: Path, quick: bool) -> list[Table]:
             "Dashboard: the cost of an open overview",
             f"Messages a second over HTTP in arrays of {BATCH}, on the same store; the median of "
             f"{rounds} turns each. The browser and the load share the machine with the daemon. The "
-            "last two columns count the daemon's CPU alone: messages for each second of it, and its "
+            "last two columns count the daemon's CPU alone: messages for a second of it, and its "
             "share of one core while no message comes.",
             ["Dashboard", "Messages a second", "Range", "Change", "A CPU-second", "CPU at rest"],
             costs,
