@@ -62,6 +62,16 @@ class DropDetector:
         self._best = float(state["best"][0])
 
 
+def is_worth_repair(drop: Drop, monitor: Monitor) -> bool:
+    """Streams have hard and easy stretches. Only an error above the usual one calls for a trial."""
+    wrong = monitor.window()["wrong"][-(LONG if drop.kind == "slow" else 2 * SHORT) :]
+    earlier, errors = monitor.judged - len(wrong), monitor.errors - int(wrong.sum())
+    if drop.context or earlier < SHORT:
+        return True
+    usual = errors / earlier
+    return _has_risen(usual, min(earlier, LONG), float(wrong.mean()), len(wrong), Z)
+
+
 def _in_a_context(judged: Judged, names: dict[int, Context]) -> Drop | None:
     split = len(judged) - 2 * SHORT
     for column in judged["context0"], judged["context1"]:

@@ -111,7 +111,7 @@ class Monitor:
 
 
 def losses(foresight: NDArray[Any]) -> NDArray[np.float64]:
-    return -np.log(foresight.astype(np.float64).clip(LEAST_PROBABILITY))
+    return np.asarray(-np.log(foresight.astype(np.float64).clip(LEAST_PROBABILITY)))
 
 
 def efficiency(judged: Judged, flagged_share: float) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from collections import Counter
 from metasift.engine import control, replay, trial
 from metasift.engine.background import BackgroundTrial
 from metasift.engine.classifier import Classifier
+from metasift.engine.drops import is_worth_repair
 from metasift.engine.keeper import Keeper
 from metasift.engine.monitor import Context
 from metasift.engine.trial import ACTIONS, BASE, CONTEXT, RELEARN, Attempt, Trial
@@ -41,13 +42,16 @@ class Repair:
         if last and last[0].result == "pending":
             if not self._background:
                 self.advance()
-        elif pipeline.settings.retrain and (drop := pipeline.drops.find(pipeline.monitor)):
-            history = retrainings.latest(self._store)
-            if not control.is_resting(history, pipeline.changes):
-                context = drop.context or self._worst_context()
-                state = control.situation(pipeline, drop)
-                actions = control.plan(history, state, context is not None)
-                self._open(pipeline.position, str(drop), actions, context, state)
+            return
+        drop = pipeline.settings.retrain and pipeline.drops.find(pipeline.monitor)
+        if not drop or not is_worth_repair(drop, pipeline.monitor):
+            return
+        history = retrainings.latest(self._store)
+        if not control.is_resting(history, pipeline.changes):
+            context = drop.context or self._worst_context()
+            state = control.situation(pipeline, drop)
+            actions = control.plan(history, state, context is not None)
+            self._open(pipeline.position, str(drop), actions, context, state)
 
     def request(self, action: str, context: Context | None) -> Retraining:
         """An operator's trial. Relearning is judged on past labels, the rest on coming ones."""
