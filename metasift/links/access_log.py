@@ -7,10 +7,12 @@ from metasift.errors import InputError
 
 QUOTED = r'(?:[^"\\]++|\\.)*+'
 LINE = re.compile(
-    r"\s*(?:\S+ )??(?P<client>\S+) \S+ (?:\S+|\"[^\"]*\") "  # a virtual host may come first
+    r"\s*(?:\S+ )??(?P<client>[^\s,]+)(?:, ?[^\s,]+)*"  # a virtual host before, proxies after
+    r" \S+ (?:\S+|\"[^\"]*\") "
     r"\[(?P<day>\d\d?)/(?P<month>[A-Za-z]{3})/(?P<year>\d{4}):(?P<time>[\d:.]+) ?(?P<zone>[^\]]*)\]"
     r' "(?P<request>.*?)" (?P<status>\d{3})(?: \S+|\s*$)'
-    rf'(?: "(?P<referrer>{QUOTED})" "(?P<agent>{QUOTED})")?'
+    rf'(?: "(?P<referrer>{QUOTED})" "(?P<agent>{QUOTED})"'
+    r'(?: "(?P<forwarded>[\da-fA-F]*[.:][\da-fA-F]*[.:][\da-fA-F.:]+)[,"])?)?'
 )
 MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTHS = {name: f"{number:02}" for number, name in enumerate(MONTH_NAMES, 1)}
@@ -21,9 +23,11 @@ def request_record(line: str) -> dict[str, Any]:
     found = LINE.match(line)
     if found is None:
         raise InputError("not a line of the Common or Combined Log Format")
-    client, day, month, year, time, zone, request, status, referrer, agent = found.groups()
+    client, day, month, year, time, zone, request, status, referrer, agent, forwarded = (
+        found.groups()
+    )
     record = {
-        "remote_addr": client,
+        "remote_addr": forwarded or client,
         "ts": _iso(day, month, year, time, zone),
         "request": request or "-",
         "status": int(status),

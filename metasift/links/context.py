@@ -7,7 +7,7 @@ from collections.abc import Collection
 from crawlerdetect import CrawlerDetect
 
 from metasift.links.access_log import iso_time
-from metasift.links.urls import CLIENT_ADDRESS, host_of, page_of
+from metasift.links.urls import CLIENT_ADDRESS, EMAIL, host_of, is_private, page_of
 from metasift.messages.times import parse_time
 from metasift.messages.values import to_scalar
 
@@ -49,11 +49,11 @@ def source_of(referrer: str) -> str:
     if referrer in ("", "-"):
         return "direct"
     source = host_of(referrer) or page_of(referrer)
-    return "other" if CLIENT_ADDRESS.search(source) else source[:100]
+    return "other" if CLIENT_ADDRESS.search(source) or is_private(source) else source[:100]
 
 
 def value_of(value: object, keep_query: Collection[str]) -> str:
-    """A field's value as text, or "" if it is missing, a client's address or a query string.
+    """A field's value as text, or "" if it is missing, an address, a key or a query string.
 
     Fractions keep two significant digits, so that close ones share their tables.
     """
@@ -64,7 +64,7 @@ def value_of(value: object, keep_query: Collection[str]) -> str:
     if not isinstance(scalar, str):
         return "" if scalar is None else str(scalar).lower()
     text = page_of(scalar.strip(), keep_query)
-    is_page = text.startswith("/")
-    return (
-        "" if not is_page and (CLIENT_ADDRESS.search(text) or PARAMETERS.fullmatch(text)) else text
-    )
+    if text.startswith("/"):
+        return "" if is_private(text) else text
+    private = CLIENT_ADDRESS.search(text) or EMAIL.search(text) or PARAMETERS.fullmatch(text)
+    return "" if private else text

@@ -14,6 +14,7 @@ NAMES = {
     "visitor": "visitor visitorid userid anonymousid user",
     "client": "clientip remoteaddr remoteip remotehost clienthost clientaddr ip ipaddress cip "
     "client",
+    "forwarded": "httpxforwardedfor xforwardedfor forwardedfor",
     "ts": "ts timestamp timeiso8601 timelocal datetime eventtime startutc time date",
     "agent": "useragent httpuseragent useragentoriginal requestuseragent csuseragent agent ua",
     "referrer": "referrer referer httpreferer httpreferrer requestreferer csreferer pagereferrer",
@@ -23,8 +24,9 @@ NAMES = {
 IN_LOGS_ONLY = ("client", "agent")  # in a site's own visits these may mean anything
 PRIVATE = re.compile(
     r"(?:^|[^a-z])(?:ip|addr|forwarded|remote|query_?string|args|cookies?|authorization|password"
-    r"|token|email|headers|user_?agent)(?:$|[^a-z])"
+    r"|token|e?mail|headers|user_?agent|secret|api_?key|jwt|csrf|session_?(?:id|key))(?:$|[^a-z])"
 )
+CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # What a server's log says about the request and not about the visitor.
 TECHNICAL = re.compile(
     r"byte|size|length|duration|time|latency|upstream|port$|proto|scheme|tls|ssl|trace|query"
@@ -41,6 +43,7 @@ class Layout(NamedTuple):
     session: str | None
     visitor: str | None
     client: str | None
+    forwarded: str | None
     ts: str | None
     agent: str | None
     referrer: str | None
@@ -77,9 +80,7 @@ def layout_of(names: Sequence[str], settings: Settings) -> Layout:
     used = {name for part, name in parts.items() if part not in ("visitor", "status", "method")}
     longest = settings.limits.name_length
     context = tuple(
-        name
-        for name in names
-        if name not in used and len(name) <= longest and not PRIVATE.search(name.lower())
+        name for name in names if name not in used and len(name) <= longest and not _private(name)
     )
     request_context = tuple(
         name
@@ -88,6 +89,10 @@ def layout_of(names: Sequence[str], settings: Settings) -> Layout:
         and not TECHNICAL.search(name.lower().rpartition(".")[2])
     )
     return Layout(**parts, context=context[:KEPT], request_context=request_context[:KEPT])
+
+
+def _private(name: str) -> bool:
+    return PRIVATE.search(CAMEL_HUMP.sub("_", name).lower()) is not None
 
 
 def _folded(name: str) -> str:

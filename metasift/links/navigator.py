@@ -1,7 +1,7 @@
 """The Navigator: visits in, the pages that each visitor is likely to need next out."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, islice
 from typing import Any
 
 import msgspec
@@ -47,6 +47,7 @@ class Navigator:
         )
         self._spare = np.zeros(1, SESSION)
         self._names: dict[int, str] = {}
+        self._hearsay: set[int] = set()  # pages that no vouched visit has named
 
     @property
     def visits(self) -> int:
@@ -72,7 +73,8 @@ class Navigator:
     def suggest(self, visit: Visit, candidates: Sequence[str] | None = None) -> list[Link]:
         """Links for the visit's page, the best first, without learning from it.
 
-        All the `candidates` come back; unknown ones go last, in the order given.
+        All the `candidates` come back; unknown ones go last, in the order given. Without
+        candidates, only pages of vouched visits do.
         """
         if candidates is None:
             links = self._ranked(visit, [])
@@ -90,7 +92,9 @@ class Navigator:
         """Arrays that are the Navigator's own, so store them before it learns again."""
         held = self._memory.page_keys[self._memory.page_keys > 0].tolist()
         names = text_array(msgspec.json.encode([self._names[key] for key in held]))
-        return {"names": names, **self._arrays(), **prefixed(self._rows.state(), "rows")}
+        hearsay = np.array(sorted(self._hearsay.intersection(held)), np.uint64)
+        rows = prefixed(self._rows.state(), "rows")
+        return {"names": names, "hearsay": hearsay, **self._arrays(), **rows}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> bool:
         """Take over a `state()`, unless it was made with other sizes."""
@@ -102,6 +106,7 @@ class Navigator:
         self._rows.restore(within(state, "rows"))
         names = msgspec.json.decode(state["names"].tobytes(), type=list[str])
         self._names = dict(zip(_keys(names).tolist(), names, strict=True))
+        self._hearsay = set(state["hearsay"].tolist())
         return True
 
     def _arrays(self) -> State:
@@ -111,7 +116,7 @@ class Navigator:
 
     def _play(self, visits: Sequence[Visit], count: int) -> NDArray[np.uint64]:
         hashed = _hashed(visits)
-        self._names.update(zip(hashed.pages.tolist(), [v.page for v in visits], strict=True))
+        self._note_pages(hashed.pages.tolist(), visits)
         best, out = np.empty(count, np.int64), np.zeros((len(visits), count), np.uint64)
         done = 0
         while (done := play.follow(self._model, self._rows.table, hashed, done, best, out)) < len(
@@ -120,10 +125,20 @@ class Navigator:
             self._rows.make_room()
         return out
 
+    def _note_pages(self, keys: list[int], visits: Sequence[Visit]) -> None:
+        names, hearsay = self._names, self._hearsay
+        for key, visit in zip(keys, visits, strict=True):
+            if visit.vouched:
+                hearsay.discard(key)
+            elif key not in names:
+                hearsay.add(key)
+            names[key] = visit.page
+
     def _drop_names(self) -> None:
         keys = self._memory.page_keys
         if len(self._names) > 1.5 * len(keys):
             self._names = {key: self._names[key] for key in keys.tolist() if key}
+            self._hearsay &= self._names.keys()
 
     def _ranked(self, visit: Visit, offered: Sequence[str]) -> list[Link]:
         """The shortlist by its final scores, then the other candidates by their blended ones."""
@@ -139,10 +154,14 @@ class Navigator:
         scores[shortlist] = best
         chances = np.exp(scores - best.max())
         chances /= chances.sum()
-        order = np.argsort(-chances, kind="stable")[: None if offered else self._suggestions + 1]
+        order = np.argsort(-chances, kind="stable")
         keys = self._memory.page_keys[model.evidence.pages[order] % len(self._memory.pages)]
-        names = map(self._names.__getitem__, keys.tolist())
-        return list(map(Link, names, chances[order].round(4).tolist()))
+        links = (
+            Link(self._names[key], chance)
+            for key, chance in zip(keys.tolist(), chances[order].round(4).tolist(), strict=True)
+            if offered or key not in self._hearsay
+        )
+        return list(islice(links, None if offered else self._suggestions + 1))
 
 
 def _hashed(visits: Sequence[Visit]) -> play.Visits:

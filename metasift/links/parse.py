@@ -12,7 +12,7 @@ from metasift.links.access_log import request_record
 from metasift.links.context import AGENT_LENGTH, ROBOT, device_of, moment_of, source_of, value_of
 from metasift.links.layout import Layout, layout_of
 from metasift.links.sessions import Session, Sessions
-from metasift.links.urls import is_asset, page_of, redacted
+from metasift.links.urls import is_asset, is_private, page_of, redacted
 from metasift.links.visit import LeftOut, Visit
 from metasift.messages.types import Rejected, Value
 from metasift.messages.values import flatten, to_name
@@ -38,6 +38,7 @@ class VisitParser:
         self._longest = settings.limits.name_length
         keep_query = settings.links.keep_query
         self._page = functools.lru_cache(4096)(functools.partial(page_of, keep_query=keep_query))
+        self._is_private = functools.lru_cache(4096)(is_private)
         self._sessions = Sessions(settings.links, live)
         self._layout = functools.lru_cache(64)(functools.partial(layout_of, settings=settings))
         self._value = functools.lru_cache(16_384, typed=True)(
@@ -97,6 +98,8 @@ class VisitParser:
             page = self._page(page)
         if is_request and (reason := _fault(page, method, status, session)):
             return reason
+        if self._is_private(page):
+            return "private"
 
         fields = self._context(record, layout.request_context if is_request else layout.context)
         ts = self._time(get(layout.ts), layout, fields, needed=session is not None)
@@ -136,7 +139,9 @@ class VisitParser:
         visitor = self._text(record.get(layout.visitor))
         if visitor not in ("", "-"):
             return self._sessions.latest(visitor)
-        if client := self._text(record.get(layout.client)):
+        forwarded = self._text(record.get(layout.forwarded)) if layout.forwarded else ""
+        behind_proxy = forwarded.partition(",")[0].strip(" -")
+        if client := behind_proxy or self._text(record.get(layout.client)):
             return self._sessions.latest(f"{client} {agent!a}")
         raise InputError(
             "a visit needs a 'session', a 'visitor' or a client's address; "

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from metasift.config.reading import Reading
@@ -16,6 +17,7 @@ from metasift.messages.types import Rejected
 
 UNREADABLE = "unreadable"
 PATIENCE = 1000  # unreadable records at the start, before a file counts as something else
+FALLS = 5  # steps back in time, with none forward, that show a file to be newest first
 
 
 class VisitReader:
@@ -39,7 +41,7 @@ class VisitReader:
         names = spellings(self._settings)
         verbatim = [*names["page"], *names["session"], *names["visitor"], *names["client"]]
         text, parse = self._settings.fields.text[0], self._parser.parse
-        understood = False
+        understood, first = False, True
         held: list[Rejected] = []
         for records in read_records(path, self._settings, self._reading, verbatim):
             visits = []
@@ -58,6 +60,9 @@ class VisitReader:
                 self._report(held)
             elif len(held) >= PATIENCE:
                 break
+            if visits and first:
+                _check_order(visits, path)
+                first = False
             if visits:
                 yield visits
         if held:
@@ -69,6 +74,14 @@ class VisitReader:
             if self._on_rejected:
                 self._on_rejected(rejected)
         held.clear()
+
+
+def _check_order(visits: list[Visit], path: str | Path) -> None:
+    """Read backwards, a file would teach every link the wrong way round."""
+    times = [visit.ts for visit in visits if visit.ts is not None]
+    rises = [later > earlier for earlier, later in pairwise(times) if later != earlier]
+    if len(rises) >= FALLS and not any(rises):
+        raise InputError(f"{path}: the newest visit comes first; sort them oldest first")
 
 
 def read_links(path: str | Path, settings: Settings) -> set[tuple[str, str]]:

@@ -36,7 +36,7 @@ def store_visits(store: Store, given: Sequence[Visit | Rejected], at: float) -> 
 
 
 def as_visit(row: visits.Row) -> Visit:
-    return Visit(row.session, row.page, decode_fields(row.fields), row.ts)
+    return Visit(row.session, row.page, decode_fields(row.fields), row.ts, vouched=row.vouched)
 
 
 def stored_traffic(store: Store, links: Links, latest: int) -> Traffic:
@@ -51,8 +51,8 @@ def stored_traffic(store: Store, links: Links, latest: int) -> Traffic:
 
 
 def _add(store: Store, visit: Visit, at: float) -> Stored:
-    fields = msgspec.json.encode(visit.fields)
-    row = visits.Row(pseudonymous(visit).session, visit.page, fields, visit.ts, visit.id or None)
+    session, fields = pseudonymous(visit).session, msgspec.json.encode(visit.fields)
+    row = visits.Row(session, visit.page, fields, visit.ts, visit.id or None, visit.vouched)
     if (known := visits.add(store, row, at)) is None:
         return "stored"
     # A session that was split here may get another number when its visit comes again.

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection
 
 SITE = re.compile(r"(?:[a-z][a-z0-9+.-]*:)//(?:[^/?#]*@)?(?P<host>[^/?#]*)", re.I)
+PATH = re.compile(r"/[^\s\"]*")
 QUERY = re.compile(r"\?[^?\s=]+=")
-PATH_END = re.compile(r"[?#]|;jsessionid=", re.I)
+PATH_END = re.compile(r"[?#]|;\w*(?:sessionid|sessid|sid)=|%3F[\w.-]+(?:=|%3D)", re.I)
 ASSET = re.compile(
     r"\.(?:a?png|avif|bmp|gif|ico|jpe?g|svg|tiff?|webp|xbm|css|m?js|map|wasm|json|xml|rss|atom"
     r"|webmanifest|eot|otf|ttf|woff2?|au|avi|m3u8|m4[asv]|mov|mp[34g]|mpeg|ogg|swf|wav|webm)$"
@@ -17,6 +18,15 @@ CLIENT_ADDRESS = re.compile(
     r"|(?<![\w:])(?:(?:[\da-f]{1,4}:){7}[\da-f]{1,4}|(?:[\da-f]{1,4}:){1,6}:[\da-f:]*|::1)(?!\w)",
     re.I,
 )
+EMAIL = re.compile(r"\w(?:@|%40)[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}(?![\w.-])", re.I)
+SIGNED_TOKEN = re.compile(r"eyJ[\w-]{10,}\.[\w-]{10}")
+SECRET_WORD = re.compile(
+    r"(?<![a-z])(?:reset|passw|token|invit|verif|confirm|activat|unsubscribe|magic|o?auth(?!or)"
+    r"|log-?in|sign-?in|session|secret|shared?/|unlock|recover)[^/]*/?",
+    re.I,
+)
+# A long part of a path, in which digits and letters, or the two cases, keep changing places.
+RANDOM = re.compile(r"(?:^|/)(?=[^/]{16})[^/]*?(?:\d[a-zA-Z]+\d|[a-z][A-Z]{2}|[A-Z][a-z][A-Z])")
 QUERY_STRING = re.compile(r"\?[^\s\"]+|[^\s\"=]+=[^\s\"]*")
 
 
@@ -38,12 +48,25 @@ def is_asset(page: str) -> bool:
     return ASSET.search(page.partition("?")[0]) is not None
 
 
+def is_private(page: str) -> bool:
+    """Whether a path holds an email address or a key, as the link to reset a password does.
+
+    A random name alone may as well be a product's, so it counts only after a word that tells.
+    """
+    if not page.startswith("/"):
+        return False
+    word = SECRET_WORD.search(page)
+    keyed = word and RANDOM.search(page[word.end() :])
+    return bool(keyed or EMAIL.search(page) or SIGNED_TOKEN.search(page))
+
+
 def host_of(address: str) -> str | None:
     site = SITE.match(address)
     return site["host"].lower().removeprefix("www.") if site else None
 
 
 def redacted(raw: bytes) -> bytes:
-    """A record that could not be read, less its addresses and query strings."""
+    """A record that could not be read, less its addresses, query strings and private paths."""
     text = QUERY_STRING.sub("[query]", raw[:2000].decode(errors="replace"))
+    text = PATH.sub(lambda path: "[path]" if is_private(path[0]) else path[0], text)
     return CLIENT_ADDRESS.sub("[address]", text).encode()

@@ -9,7 +9,9 @@ from metasift.errors import InputError
 
 MOST_CANDIDATES = 512
 
-LeftOut: TypeAlias = Literal["asset", "error", "redirect", "not a GET", "robot", "reload"]
+LeftOut: TypeAlias = Literal[
+    "asset", "error", "redirect", "not a GET", "robot", "reload", "private"
+]
 
 
 class Visit(msgspec.Struct, gc=False):
@@ -17,6 +19,7 @@ class Visit(msgspec.Struct, gc=False):
 
     `fields` may describe the page, the visitor or their goal: the model finds out which. `ts` is
     in seconds since 1970, UTC. A visit with an `id` is stored once however often it is sent.
+    One that is not `vouched` for, such as a browser's, may name a page that does not exist.
     """
 
     session: str
@@ -24,6 +27,7 @@ class Visit(msgspec.Struct, gc=False):
     fields: dict[str, str] = {}
     ts: float | None = None
     id: str = ""
+    vouched: bool = True
 
 
 class Link(msgspec.Struct, gc=False):

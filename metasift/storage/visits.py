@@ -5,6 +5,7 @@ from typing import NamedTuple
 from metasift.storage.store import Store
 
 STEP = 20_000  # rows looked at in one sweep
+COLUMNS = "session, page, fields, ts, id, vouched"
 
 
 class Row(NamedTuple):
@@ -13,20 +14,21 @@ class Row(NamedTuple):
     fields: bytes
     ts: float | None
     id: str | None
+    vouched: bool
 
 
 def add(store: Store, row: Row, at: float) -> Row | None:
     """Store a visit. If its id is taken, return the visit that has it instead."""
-    insert = "INSERT OR IGNORE INTO visits (session, page, fields, ts, id, at) VALUES (?,?,?,?,?,?)"
+    insert = f"INSERT OR IGNORE INTO visits ({COLUMNS}, at) VALUES (?,?,?,?,?,?,?)"
     if store.execute(insert, (*row, at)).rowcount:
         return None
-    query = "SELECT session, page, fields, ts, id FROM visits WHERE id = ?"
+    query = f"SELECT {COLUMNS} FROM visits WHERE id = ?"
     return Row(*store.execute(query, (row.id,)).fetchone())
 
 
 def after(store: Store, seq: int, limit: int) -> tuple[int, list[Row]]:
     """The next visits, and the position of the last of them."""
-    query = "SELECT seq, session, page, fields, ts, id FROM visits WHERE seq > ? ORDER BY 1 LIMIT ?"
+    query = f"SELECT seq, {COLUMNS} FROM visits WHERE seq > ? ORDER BY 1 LIMIT ?"
     rows = store.execute(query, (seq, limit)).fetchall()
     return rows[-1][0] if rows else seq, [Row._make(row[1:]) for row in rows]
 

@@ -163,6 +163,65 @@ def test_no_field_carries_an_address_or_a_query_string():
     assert VisitParser(settings()).parse(record) == Visit("1", "/a", fields)
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/reset/MQ/c3k2ab-8f14e45fceea167a5a36dedd4bea2543/",
+        "/team/invitations/550e8400-e29b-41d4-a716-446655440000",
+        "/password-reset/xQzRkPaLmWvBtYsDnHgE",
+        "/users/ann@example.com/edit",
+        "/users/ann%40example.com",
+        "/go/eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.abc",
+    ],
+)
+def test_a_path_with_a_key_or_an_email_address_is_kept_nowhere(path):
+    parser = VisitParser(settings())
+    assert parser.parse(line(path)) == parser.parse({"session": 1, "page": path}) == "private"
+    assert parser.parse({"session": 1, "page": "/", "landing": path}).fields == {}
+    assert parser.parse(f"broken {path}").raw == b"broken [path]"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/products/550e8400-e29b-41d4-a716-446655440000",
+        "/authors/8f14e45fceea167a5a36dedd4bea2543",
+        "/login/how-to-reset-a-password-in-2024",
+        "/packages/react@18.2.0",
+        "/@ann/posts",
+    ],
+)
+def test_a_long_or_odd_name_alone_is_a_page(path):
+    assert VisitParser(settings()).parse(line(path)).page == path
+
+
+def test_secrets_are_no_context_however_their_fields_are_spelled():
+    names = "accessToken", "userEmail", "apiKey", "client_secret", "sessionId", "X-CSRF"
+    record = {"session": 1, "page": "/a;PHPSESSID=1f", "contact": "ann@example.com", "plan": "pro"}
+    visit = VisitParser(settings()).parse(record | dict.fromkeys(names, "x"))
+    assert visit == Visit("1", "/a", {"plan": "pro"})
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda path, client: line(path, client=f"{client}, 10.0.0.2, 10.0.0.1"),
+        lambda path, client: line(path, tail=f'"-" "{PHONE}" "{client}, 10.0.0.2"'),
+        lambda path, client: json.dumps(NGINX | {"request": path, "http_x_forwarded_for": client}),
+    ],
+)
+def test_visitors_behind_a_proxy_are_told_apart(tmp_path, written):
+    clients = {"/a": "198.51.100.1", "/b": "2001:db8::2", "/c": "198.51.100.1"}
+    visits, _ = read(tmp_path, "access.log", "\n".join(map(written, clients, clients.values())))
+    assert [visit.session for visit in visits] == ["1", "2", "1"]
+
+
+def test_a_file_that_is_newest_first_is_refused(tmp_path):
+    lines = [line(f"/{minute}", f"09:0{minute}:00") for minute in range(8, 0, -1)]
+    with pytest.raises(InputError, match="oldest first"):
+        read(tmp_path, "access.log", "\n".join(lines))
+
+
 def test_a_sites_own_client_and_agent_are_context():
     fields = {"client": "ios", "agent": "chat bot"}
     assert VisitParser(settings()).parse({"session": "s", "page": "/", **fields}).fields == fields

@@ -163,3 +163,22 @@ def test_a_browser_reaches_only_allowed_pages(tmp_path):
         for path in VISITS, SUGGEST, "/v1/messages":
             assert daemon.client.post(path, json={}, headers={"Origin": ORIGIN}).status_code == 401
         assert daemon.client.get("/v1/links/report").status_code == 401
+
+
+def test_a_page_that_only_browsers_report_is_not_suggested_unasked(tmp_path):
+    def pages(**more):
+        return [link["page"] for link in suggest(daemon, **more)]
+
+    site = {"links.origins": [ORIGIN], "links.browser_pages": ["/", "/shop/*"]}
+    with running(tmp_path, site) as daemon:
+        send(daemon, [Visit("s", "/"), Visit("s", "/shop/real")])
+        for page in ["/", "/shop/made-up"] * 5 + ["/shop/real"]:
+            assert browse(daemon, page=page).status_code == 200
+        assert pages() == ["/shop/real"]
+        assert pages(candidates=["/shop/real", "/shop/made-up"])[0] == "/shop/made-up"
+    for settings in {}, {"links.pages": 64}:  # from the snapshot, then from the stored visits
+        with running(tmp_path, settings) as daemon:
+            assert pages() == ["/shop/real"]
+    with running(tmp_path) as daemon:
+        send(daemon, [Visit("t", "/shop/made-up")])
+        assert sorted(pages()) == ["/shop/made-up", "/shop/real"]

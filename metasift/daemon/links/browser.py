@@ -2,7 +2,8 @@
 
 Anyone can forge an Origin, so that check only keeps other sites' pages out. What protects the site
 is that the answer is the caller's own candidates in another order, that pages outside
-`links.browser_pages` take no part, and that a browser's sessions are apart from the servers'.
+`links.browser_pages` take no part, that a page which only browsers have reported is never
+suggested unasked, and that a browser's sessions are apart from the servers'.
 """
 
 import re
@@ -85,6 +86,7 @@ class BrowserApi:
             if not (visit.page.startswith("/") and self._allowed(visit.page)):
                 raise RefusalError(403, "this page is not in links.browser_pages", headers)
             self._add_context(visit, call.body)
+            visit.vouched = False
             await self._api.store([visit])
             offered = self._api.candidates(call.body.candidates) or {}
             allowed = {page: given for page, given in offered.items() if self._allowed(page)}

@@ -7,6 +7,7 @@ CREATE TABLE visits (
     session TEXT NOT NULL,  -- a hash of the sender's name for it, or a running number
     page TEXT NOT NULL,
     fields BLOB NOT NULL,   -- JSON
-    ts REAL
+    ts REAL,
+    vouched INTEGER NOT NULL  -- 0 if a browser reported it
 );
 CREATE UNIQUE INDEX visits_by_id ON visits (id) WHERE id IS NOT NULL;
