@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import pairwise
 from typing import Any, cast
 
 from metasift.errors import InputError
@@ -143,6 +144,8 @@ class _Reader:
         if isinstance(node, str):
             if re.fullmatch(r"0?\.\d+|[\d.]+%|(?i:confidence)", node):
                 raise self.error(node, "expected a class after THEN, or after its comma")
+            if node.endswith("."):
+                raise self.error(node, "leave out the full stop, or quote a class that has one")
             return self.spellings.setdefault(fold(self.text(node)), self.text(node))
         if self.classes_only:
             raise self.error(
@@ -155,15 +158,32 @@ class _Reader:
             raise self.error(tree, f"nested deeper than the limit of {MAX_NESTING}")
         if tree.data not in ("either", "both", "negation"):
             return self.test(tree.data, self.text(tree.children[0]), tree.children[1:])
+        for before, part in pairwise(tree.children):
+            self.check_flag(before, part, tree.data)
         parts = tuple(self.condition(child, depth + 1) for child in tree.children)
         if tree.data == "negation":
             return Not(parts[0])
         return And(parts) if tree.data == "both" else Or(parts)
 
+    def check_flag(self, before: Any, part: Any, joint: str) -> None:
+        """In `x = a OR b`, people mean a second value, but b would be read as a field."""
+        while before.data in ("both", "negation"):
+            before = before.children[-1]
+        while part.data == "both":
+            part = part.children[0]
+        if part.data != "flag" or before.data not in ("one_of", "contains", "lacks"):
+            return
+        field, word = before.children[0], part.children[0]
+        if joint == "either" or word.type == "STRING":
+            test = f"{field} {'=' if before.data == 'one_of' else 'CONTAINS'} {word}"
+            raise self.error(word, f"write {test} for a value, or {word} = true for a field")
+
     def test(self, kind: str, field: str, tokens: list[Any]) -> Condition:
         match kind:
             case "flag":
                 return OneOf(field, ("true",))
+            case "one_of" | "none_of" if [token.lower() for token in tokens] == ["null"]:
+                return Missing(field) if kind == "one_of" else Not(Missing(field))
             case "one_of" | "none_of":
                 values = tuple(self.value(field, token) for token in tokens)
                 return OneOf(field, values, excluded=kind == "none_of")
