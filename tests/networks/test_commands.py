@@ -43,6 +43,18 @@ def test_learn_then_query():
     assert len(found["missing"]) <= 1 and 0 < found["kl_divergence"] < 0.01
 
 
+def test_a_column_of_numbers_with_a_unit_is_named():
+    Path("t.csv").write_text("weight,size\n" + "".join(f"{n}.5 kg,{n}\n" for n in range(60)))
+    (note,) = net("learn t.csv --out m.bif").stderr.splitlines()
+    assert note.startswith("column 'weight': most rows have their own state")
+
+
+def test_composed_and_decomposed_accents_are_one_state():
+    Path("t.csv").write_text("place,n\ncaf\xe9,1\ncafe\u0301,1\nbar,2\n", encoding="utf-8")
+    net("learn t.csv --out m.bif")
+    assert answer("query m.bif --target place --given place=cafe\u0301") == {"bar": 0, "caf\xe9": 1}
+
+
 def test_every_method_is_offered_and_the_heuristic_reports_its_work():
     assert learn.METHODS == METHODS
     found = answer("learn asia.csv --out m.bif --method heuristic")

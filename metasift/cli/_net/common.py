@@ -62,7 +62,8 @@ def with_table(command: Command) -> Command:
 
 def assignments(texts: Iterable[str], names: Iterable[str], flag: str) -> dict[str, str]:
     """NAME=VALUE pairs, where either side may itself hold an equals sign."""
-    known, pairs = sorted(names, key=len, reverse=True), {}
+    known = sorted(names, key=len, reverse=True)
+    pairs: dict[str, str] = {}
     for text in texts:
         if "=" not in text:
             raise click.UsageError(f"{flag} takes NAME=VALUE, not {text!r}")

@@ -15,7 +15,7 @@ from metasift.cli._terminal import echo_json, echo_table
 if TYPE_CHECKING:
     import pandas as pd
 
-    from metasift.networks import Discretiser
+    from metasift.networks import Discretiser, Network
 
 METHODS = ("ordering", "heuristic", "heuristic-ties", "cheng-greiner", "exact")
 ARCS: dict[str, Any] = {"metavar": "'A->B'", "multiple": True}
@@ -83,7 +83,21 @@ def learn(
         model = fit_tables(sample, found.graph, flags["pseudo_count"])
         work = {"iterations": found.iterations, "structures": found.structures}
     networks.save(model, out)
+    _note_ids(model, len(frame))
     echo_facts({"rows": len(frame), **facts_of(model), **work}, as_json)
+
+
+def _note_ids(model: Network, rows: int) -> None:
+    """Name the columns that are probably ids, or numbers with a unit."""
+    from metasift.metanet.network.frames import FEW_NUMBERS
+
+    for variable in model.variables:
+        if not variable.cuts and len(variable.states) > max(FEW_NUMBERS, rows / 2):
+            click.echo(
+                f"column {variable.name!r}: most rows have their own state, such as "
+                f"{variable.states[0]!r}; write plain numbers, or --ignore it",
+                err=True,
+            )
 
 
 def _chain(text: str) -> list[str]:

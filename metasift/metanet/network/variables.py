@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,7 +28,7 @@ def state_name(value: object) -> str:
         number = float(value)
         if number.is_integer() and abs(number) < 1e15:
             return str(int(number))
-    return str(value)
+    return unicodedata.normalize("NFC", str(value))
 
 
 def as_number(value: Any) -> float:
@@ -98,7 +99,7 @@ class Variable:
 def _loosely(state: str) -> str | float:
     """On the way through CSV, `TRUE` becomes `True`, `1.0` becomes `1`, and `=a` becomes `'=a`."""
     number = as_number(state)
-    return state.strip().lstrip("'").casefold() if math.isnan(number) else number
+    return state_name(state).strip().lstrip("'").casefold() if math.isnan(number) else number
 
 
 @dataclass(frozen=True, eq=False)
