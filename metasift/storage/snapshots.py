@@ -31,15 +31,24 @@ def save(store: Store, name: str, seq: int, arrays: Mapping[str, NDArray[Any]]) 
 
 
 def save_packed(store: Store, name: str, seq: int, packed: bytes) -> None:
-    store.execute("REPLACE INTO snapshots VALUES (?, ?, ?, ?)", (name, seq, time.time(), packed))
+    """Written and read as a stream, because SQLite would make two copies of a bound value."""
+    with store.transaction(), store.errors():
+        insert = "REPLACE INTO snapshots VALUES (?, ?, ?, zeroblob(?))"
+        row = store.execute(insert, (name, seq, time.time(), len(packed))).lastrowid or 0
+        with store.connection.blobopen("snapshots", "arrays", row) as blob:
+            blob.write(packed)
 
 
 def load(store: Store, name: str) -> Snapshot | None:
-    row = store.execute("SELECT seq, arrays FROM snapshots WHERE name = ?", (name,)).fetchone()
-    try:
-        return None if row is None else Snapshot(row[0], unpack(row[1]))
-    except (zstandard.ZstdError, ValueError, TypeError, MemoryError) as error:
-        raise DamagedSnapshotError(f"the snapshot '{name}' is damaged: {error}") from error
+    with store.transaction():
+        row = store.execute("SELECT seq, rowid FROM snapshots WHERE name = ?", (name,)).fetchone()
+        if row is None:
+            return None
+        try:
+            with store.connection.blobopen("snapshots", "arrays", row[1], readonly=True) as blob:
+                return Snapshot(row[0], unpack(blob))
+        except (zstandard.ZstdError, ValueError, TypeError, MemoryError) as error:
+            raise DamagedSnapshotError(f"the snapshot '{name}' is damaged: {error}") from error
 
 
 def position(store: Store, name: str) -> int | None:
@@ -67,9 +76,10 @@ def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
     return packed.getvalue()
 
 
-def unpack(packed: bytes) -> State:
+def unpack(packed: Any) -> State:
+    """`packed` is bytes, or anything to `read` them from."""
     arrays: State = {}
-    with zstandard.ZstdDecompressor().stream_reader(packed) as stream:
+    with zstandard.ZstdDecompressor().stream_reader(packed, closefd=False) as stream:
         header = stream.read(int.from_bytes(stream.read(4), "little"))
         for name, descr, shape in msgspec.json.decode(header, type=Contents):
             fields: Any = descr if isinstance(descr, str) else [tuple(field) for field in descr]
