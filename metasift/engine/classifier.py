@@ -1,7 +1,7 @@
 """The classifier: features in, evidence from every source, one fused probability out."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,17 @@ from metasift.metanet.stream.fusion import Fusion, Script
 from metasift.metanet.stream.traces import Decided, class_hashes, read_trace
 from metasift.metanet.tape import DECIDE, LEARN, State, Tape
 
+Floats: TypeAlias = NDArray[np.float32]
+
 NO_KEY = 0  # decides a message without leaving a mark
-NOVELTY_GAIN = 0.0
+
+
+def gains_of(margins: Floats, novelty: Floats, keys: NDArray[np.int64]) -> Floats:
+    """A label teaches most where the call is close and the words are new.
+
+    A lot, drawn from the key, keeps a run of like messages from taking the whole budget.
+    """
+    return (1 - margins + novelty + 0.6 * (keys * 0.6180339887 % 1)).astype(np.float32)
 
 
 class Classifier:
@@ -74,7 +83,7 @@ class Classifier:
         )
         fused, traces = self._fusion.run(script, self._classes, found.scores, earlier)
         self.precedents.revise(tape, fused.probabilities, fused.foresight)
-        gains = 1 - fused.margins + NOVELTY_GAIN * found.novelty
+        gains = gains_of(fused.margins, found.novelty, tape.keys)
         return Verdicts(
             self.classes, fused.probabilities, traces, found.regimes, gains, fused.foresight
         )

@@ -18,7 +18,7 @@ from metasift.metanet.tape import Tape
 PRIORS = {
     "relevance": ("relevance", 0.9, 0.25),
     "class shares": ("tables", 0.0, 0.22),
-    "novelty": ("tables", 2.0, 0.3),
+    "novelty": ("tables", 3.0, 0.7),
     "likelihood": ("tables", 0.0, 0.13),
     "lift": ("tables", 0.0, 0.15),
     "last labels": ("recent labels", 0.0, 0.22),

@@ -67,7 +67,10 @@ def read_attributes(rows: Sequence[dict[str, Value]]) -> Attributes:
     else:
         texts = list(map(spelling, values))
         numbers = np.fromiter(map(magnitude, values), np.float64, len(values))
-    hashes = hash_texts(list(map(normalize, map(str.casefold, texts))))
+    distinct = list(dict.fromkeys(texts))
+    folded = hash_texts(list(map(normalize, map(str.casefold, distinct)))).tolist()
+    by_text = dict(zip(distinct, folded, strict=True))
+    hashes = np.fromiter(map(by_text.__getitem__, texts), np.uint64, len(texts))
     codes = np.fromiter(map(name_hash, names), np.uint64, len(names))
     starts = np.fromiter(accumulate(counts, initial=0), np.int64, len(rows) + 1)
     return Attributes(starts, codes, hashes, numbers)

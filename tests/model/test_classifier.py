@@ -151,7 +151,7 @@ def test_unlabelled_messages_change_nothing_learned(trained):
 
 
 def test_predict_changes_nothing(trained):
-    before = trained.classifier.state()
+    before = {name: array.copy() for name, array in trained.classifier.state().items()}
     trained.classifier.predict(desk(50, seed=3))
     after = trained.classifier.state()
     assert {name for name in before if before[name].tobytes() != after[name].tobytes()} == set()

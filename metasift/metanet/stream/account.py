@@ -20,6 +20,7 @@ from metasift.metanet.stream.terms import GROUPS, PLAIN, crossed
 from metasift.metanet.tape import Tape
 
 SHOWN_VALUES, SHOWN_WORDS, READ_CHARACTERS = 6, 10, 600
+COMMON = 0.2  # of all labels
 
 
 def influences(network: TokenNetwork, weights: Vector, number: int, pair: Sequence[int]) -> Vector:
@@ -109,6 +110,9 @@ def relevance_by_context(
             at, owners = cells_of(rows_of(net.table, keys))
             cells = net.table.cells[at]
             weights = cells["weight"] * (cells["item"] % REGIMES == net.regimes.status["active"])
+            # A word that every message has only stands in for the context's class shares.
+            totals = rows_of(net.table, features.tokens[own])["total"]
+            weights *= totals[owners] < COMMON * net.regimes.pool["labels"].sum()
             words = []
             for best in np.argsort(-weights)[:SHOWN_WORDS]:
                 index = own[owners[best]]

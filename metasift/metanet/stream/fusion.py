@@ -22,6 +22,7 @@ from metasift.metanet.stream.blend import Vector, blend, loosen, newton_step, so
 from metasift.metanet.stream.traces import LEADING, SOURCES, UNIT, trace_size
 from metasift.metanet.tape import DECIDE, LEARN, State
 
+FIRST_HEDGE = 0.03
 DRIFT = 1e-4
 HEDGE_LABELS = 500  # that the hedge remembers
 
@@ -88,7 +89,7 @@ def train(
     if rate >= 0:
         share = max(hedge[0], 0.002)  # EM could never leave zero
         useless = share * even / (share * even + (1 - share) * work.chances[truth])
-        rate *= 1 - useless
+        rate *= 1 - useless / 2  # in full, this would excuse too many confident mistakes
         hedge[1] = min(hedge[1] + 1, HEDGE_LABELS)
         hedge[0] += 2 * (useless - share) / (hedge[1] + 8)
         hedge[0] = min(max(hedge[0], 0.0), 0.95)
@@ -170,7 +171,7 @@ class Fusion:
             np.square(spreads), np.array(least), places, sources.index("rules"), layout
         )
         posterior = np.vstack([np.diag(self._priors.variances), weights, np.zeros(size)])
-        posterior[-1, 0] = 0.1
+        posterior[-1, 0] = FIRST_HEDGE
         self._belief = Belief(posterior, posterior.copy(), np.full(1, -1))
         chances = np.zeros(max(classes, LEADING + 1))
         self._work = Scratch(chances, np.zeros((LEADING + 1, size)), np.zeros((2, size)))

@@ -28,7 +28,7 @@ EARLY, EARLY_TURNS, LATER_TURNS = (
     2048,
     3 * BLOCK,
     BLOCK,
-)  # rehearsing pays most while labels are few
+)  # rehearsing pays most while labels per class are few
 
 
 @inner
@@ -81,7 +81,7 @@ def rehearse(net: Network, classes: int) -> None:
     if newest < counters["rehearsed"] + BLOCK:
         return
     counters["rehearsed"] = newest
-    for turn in range(EARLY_TURNS if newest < EARLY else LATER_TURNS):
+    for turn in range(EARLY_TURNS if newest < EARLY * (classes - 1) else LATER_TURNS):
         spot = ((newest * 5 + turn) * 0.6180339887498949) % 1.0
         place = (newest - 1 - int(held * spot)) % EXAMPLES
         if net.memory.examples[place]["label"] >= 0:

@@ -68,7 +68,7 @@ class Pool:
         self._regimes.history[self._status["switches"] % HISTORY] = first_key, rival
         if not pool[active]["visits"]:  # its trial is cut short: judge it up to the change
             deficits = np.where(pool["visits"] > 0, pool["deficit"] + pool["suspicion"], np.inf)
-            if deficits.min() > PROOF:
+            if deficits.min() > PROOF + max(pool[UNSEEN]["deficit"], 0) / 2:
                 self._confirm(active)
             else:
                 self._dissolve(active, int(deficits.argmin()))

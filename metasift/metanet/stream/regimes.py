@@ -23,9 +23,12 @@ MIX_VARIANCE = 0.1
 # goes on trial, and at which a known one returns.
 HAZARD, OPENS, RETURNS = 5.0, 5.0, 8.0
 SETTLED = 30  # labels that a regime needs before a mere guess may challenge it
-PROOF, MARGIN, CATCHING_UP = 7.0, 0.03, 30.0  # see `proven`
+PROOF, MARGIN, CATCHING_UP = 6.5, 0.015, 30.0  # see `proven`
 TRIAL, LONGEST_TRIAL, HOPELESS = 150, 500, -4.0
-FADE, ALIKE = 0.997, 0.05  # two regimes merge when one leads by less than ALIKE nats a label
+FADE = 0.997
+ALIKE = (
+    0.08  # the active regime merges with one that it leads by this share of its lead over a guess
+)
 CALM, SWITCH, CONFIRM, MERGE = range(4)
 
 REGIME = np.dtype(
@@ -189,13 +192,14 @@ def unweigh_label(regimes: Regimes, key: int) -> None:
 def proven(regimes: Regimes, place: int) -> bool:
     """Whether the labels of a trial have ruled a known regime out.
 
-    It must do worse than a guess by OPENS nats, or worse than the newcomer by PROOF nats and a
-    margin for each label. The margin is wide for a young regime, which any learner would overtake.
+    It must do worse than a guess by PROOF nats. Or it must trail the newcomer by as much, by
+    a margin for each label, and by its own lead over a guess: else it has only grown stale.
+    The margin is wide for a young regime, which any learner would overtake.
     """
     rival, weighed = regimes.pool[place], regimes.status[0]["weighed"]
-    margin = MARGIN + CATCHING_UP / (rival["labels"] + 1)
-    behind_guess = rival["deficit"] - max(regimes.pool[UNSEEN]["deficit"], 0.0)
-    return bool(behind_guess > OPENS or rival["deficit"] > PROOF + margin * weighed)
+    margin = (MARGIN + CATCHING_UP / (rival["labels"] + 1)) * weighed
+    lead = max(regimes.pool[UNSEEN]["deficit"], 0.0) - rival["deficit"]
+    return bool(-lead > PROOF or rival["deficit"] > PROOF + margin + max(lead, 0.0))
 
 
 @inner
@@ -214,10 +218,10 @@ def verdict(regimes: Regimes) -> tuple[int, int]:
         return SWITCH, challenger
     weighed = status["weighed"]
     if pool[status["active"]]["visits"]:
-        alike = weighed * (1 - FADE) >= 1 and least * (1 - FADE) < ALIKE
+        alike = weighed * (1 - FADE) >= 1 and least < ALIKE * pool[UNSEEN]["deficit"]
         return (MERGE if alike else CALM), nearest
     if proven(regimes, nearest):
         return CONFIRM, nearest
-    useful = least < pool[UNSEEN]["deficit"]  # the nearest regime beats a guess
+    useful = least < pool[UNSEEN]["deficit"] / 2  # it has most of the newcomer's lead over a guess
     over = least < HOPELESS or weighed >= (TRIAL if useful else LONGEST_TRIAL)
     return (MERGE if over else CALM), nearest

@@ -173,10 +173,11 @@ class BoundedTable:
         transfer(rows[kept], cells, self.table, True)
 
     def state(self) -> State:
+        """The cells are not copied, so use the state before the table changes."""
         slots, cells, used = self.table
         return {
             "rows": slots.view("V16")[slots["size"] > 0].view(np.uint32),
-            "cells": cells[: used[CELLS]].view(np.uint32).copy(),
+            "cells": cells[: used[CELLS]].view(np.uint32),
             "slots": np.array([len(slots)]),
         }
 
