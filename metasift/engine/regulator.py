@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Self
 
 import msgspec
@@ -66,16 +67,13 @@ class Regulator:
         )
         flags = self.reviewer.flag(verdicts.gains[: len(entries)])
         self.flags += np.bincount(flags, minlength=3)
-        names: list[str | None] = [*verdicts.classes, None]
-        columns = zip(entries, chosen.tolist(), confidences.tolist(), flags.tolist(), strict=True)
-        decisions = []
-        for entry, index, confidence, flag in columns:
-            label = names[index]
-            entry.review = flag
-            entry.decision = Decision(
-                entry.message.id, label, confidence, label or UNSURE, flag > 0
-            )
-            decisions.append(entry.decision)
+        indices = chosen.tolist()
+        labels = map([*verdicts.classes, None].__getitem__, indices)
+        routes = map([*verdicts.classes, UNSURE].__getitem__, indices)
+        ids, reviews = map(attrgetter("message.id"), entries), (flags > 0).tolist()
+        decisions = list(map(Decision, ids, labels, confidences.tolist(), routes, reviews))
+        for entry, decision, flag in zip(entries, decisions, flags.tolist(), strict=True):
+            entry.decision, entry.review = decision, flag
         if len(rows := unsure.nonzero()[0]):
             lists = self.candidates.lists(probabilities[rows], verdicts.classes)
             for row, shortlist in zip(rows.tolist(), lists, strict=True):
@@ -83,7 +81,7 @@ class Regulator:
         if self.gates:
             for entry, decision in zip(entries, decisions, strict=True):
                 self._limit(entry, decision)
-        self.routes.update([decision.route for decision in decisions])
+        self.routes.update(map(attrgetter("route"), decisions))
 
     def _limit(self, entry: Entry, decision: Decision) -> None:
         if gate := self.gates.get(decision.route.casefold()):

@@ -2,8 +2,7 @@
 
 from bisect import bisect
 from dataclasses import dataclass, field
-
-import numpy as np
+from math import isnan
 
 from metasift.engine.classifier import Classifier
 from metasift.engine.steps import Steps, Verdicts
@@ -46,44 +45,40 @@ class Segment:
         keys = [entry.seq for entry in self.entries]
         messages = [entry.message for entry in self.entries]
         steps = Steps([DECIDE] * count, list(range(count)), [], messages, keys)
-        if not self.changes:
-            verdicts = classifier.run(steps)
-            regimes = verdicts.regimes.tolist()
-        else:
-            positions = [*keys, *self._add_changes(steps)]
-            order = np.argsort(positions, kind="stable")
-            steps.ops = np.array(steps.ops)[order].tolist()
-            steps.rows = np.array(steps.rows)[order].tolist()
-            verdicts = classifier.run(steps)
-            regimes = verdicts.regimes[np.argsort(order)].tolist()
-            # A correction has two steps, and the later one counts.
-            results = zip(regimes[count:], verdicts.foresight.tolist(), strict=True)
-            by_position = dict(zip(positions[count:], results, strict=True))
-            for change in self.changes:
-                change.regime, foresight = by_position[change.seq]
-                known = change.label is not None and foresight == foresight
-                change.foresight = foresight if known else None
+        placed = self._insert_changes(steps)
+        verdicts = classifier.run(steps)
+        regimes = verdicts.regimes.tolist()
+        # A correction has two steps, and the later one counts.
+        for (place, change), foresight in zip(placed, verdicts.foresight.tolist(), strict=True):
+            change.regime = regimes[place]
+            change.foresight = None if change.label is None or isnan(foresight) else foresight
+        for place, _ in reversed(placed):
+            del regimes[place]
         for entry, trace, regime in zip(self.entries, verdicts.traces, regimes, strict=False):
             entry.trace = trace
             entry.regime = regime
         return verdicts
 
-    def _add_changes(self, steps: Steps) -> list[int]:
-        """Append the steps that unlearn and learn, and return the position of each."""
-        rows = dict(zip(steps.keys, steps.rows, strict=True))
-        positions = []
+    def _insert_changes(self, steps: Steps) -> list[tuple[int, Change]]:
+        """Put the steps that unlearn and learn among those that decide, and say where they went."""
+        keys, count = steps.keys, len(steps.keys)
+        earlier: dict[int, int] = {}  # the rows of messages that were decided before this segment
+        placed: list[tuple[int, Change]] = []
         for change in self.changes:
             entry = change.entry
-            if entry.seq not in rows:
-                rows[entry.seq] = len(steps.keys)
-                if entry.trace:
-                    steps.traces[len(steps.keys)] = entry.trace
-                steps.keys.append(entry.seq)
+            row = bisect(keys, entry.seq, hi=count) - 1
+            if row < 0 or keys[row] != entry.seq:
+                row = earlier.setdefault(entry.seq, len(keys))
+            if row == len(keys):
+                keys.append(entry.seq)
                 steps.messages.append(entry.message)
+                if entry.trace:
+                    steps.traces[row] = entry.trace
             for op, label in (UNLEARN, change.previous), (LEARN, change.label):
                 if label is not None:
-                    steps.ops.append(op)
-                    steps.rows.append(rows[entry.seq])
+                    place = bisect(keys, change.seq, hi=count) + len(placed)
+                    steps.ops.insert(place, op)
+                    steps.rows.insert(place, row)
                     steps.labels.append(label)
-                    positions.append(change.seq)
-        return positions
+                    placed.append((place, change))
+        return placed

@@ -21,6 +21,7 @@ __all__ = ["Parser", "as_record", "parse_time"]
 
 T = TypeVar("T")
 
+SLICE_BYTES = 2**16  # of JSON lines decoded at once; the objects then stay in the processor's cache
 PLAIN_BATCH = 16  # records; fewer are parsed quicker one by one
 
 decode_json = msgspec.json.Decoder().decode
@@ -97,10 +98,20 @@ class Parser:
 
     def lines(self, data: bytes, origin: str = "", first_line: int = 1) -> list[Event]:
         """The events in JSON lines; blank lines are skipped."""
+        events: list[Event] = []
+        start = 0
+        while start < len(data):
+            end = data.find(b"\n", start + SLICE_BYTES) + 1 or len(data)
+            count = data.count(b"\n", start, end - 1) + 1
+            events += self._slice(data[start:end], count, origin, first_line)
+            start, first_line = end, first_line + count
+        return events
+
+    def _slice(self, data: bytes, count: int, origin: str, first_line: int) -> list[Event]:
         if len(data) <= self._limits.message_bytes:
             with suppress(ValueError, RecursionError):  # then find the bad line, below
                 events = self._batch(decode_json_lines(data), self._event)
-                if len(events) == data.count(b"\n") + (data[-1:] != b"\n"):
+                if len(events) == count:
                     return events
         events = []
         for number, line in enumerate(data.split(b"\n"), first_line):

@@ -1,5 +1,6 @@
 """The ordered record of decisions and labels, as its one writer sees it."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,10 +15,11 @@ from metasift.storage.store import Store
 
 encode_json = msgspec.json.Encoder().encode
 
-# One statement for many rows halves the cost of a row. The JSON arrives as bytes.
-DECISION = "(?,?,?,?,?,CAST(? AS TEXT),?,?,?,?,CAST(? AS TEXT),?,?)"
-COLUMNS = DECISION.count("?")
-ROWS_AT_ONCE = (64, 8, 1)
+DECISION_COLUMNS, LABEL_COLUMNS = 13, 8
+ROWS_AT_ONCE = (64, 8, 1)  # one statement for many rows halves the cost of a row
+# sqlite3 searches for an adapter for each None and bytes, which doubles that cost again.
+# It binds a float or a bytearray at once, and SQLite stores NaN as NULL.
+NULL = math.nan
 NO_DECISION: Any = Decision("", None, 0.0, "", False)
 
 
@@ -56,20 +58,20 @@ class Journal:
                 entry.seq,
                 message.id,
                 entry.at,
-                message.ts,
+                NULL if message.ts is None else message.ts,
                 message.text,
-                encode_json(message.attributes),
-                decision.label,
+                encode_json(message.attributes).decode(),
+                decision.label or NULL,
                 decision.confidence,
-                decision.route or None,
+                decision.route or NULL,
                 entry.review,
-                decision.candidates and encode_json(decision.candidates),
+                NULL if decision.candidates is None else encode_json(decision.candidates).decode(),
                 entry.regime,
-                entry.trace,
+                bytearray(entry.trace),
             )
-        self._insert("decisions", DECISION, values)
-        self._new_seqs += values[0::COLUMNS]
-        self._new_ids += values[1::COLUMNS]
+        self._insert("decisions", DECISION_COLUMNS, values)
+        self._new_seqs += values[0::DECISION_COLUMNS]
+        self._new_ids += values[1::DECISION_COLUMNS]
 
     def index_ids(self) -> None:
         """Once for a batch, because many keys at once are cheaper to insert."""
@@ -81,9 +83,9 @@ class Journal:
     def add_changes(self, changes: Sequence[Change]) -> None:
         values: list[Any] = []
         for c in changes:
-            values += (c.seq, c.entry.seq, c.at, c.label, c.previous, c.regime, c.foresight)
-            values.append(int(c.taught))
-        self._insert("labels", "(?,?,?,?,?,?,?,?)", values)
+            values += (c.seq, c.entry.seq, c.at, c.label or NULL, c.previous or NULL, c.regime)
+            values += (NULL if c.foresight is None else c.foresight, int(c.taught))
+        self._insert("labels", LABEL_COLUMNS, values)
 
     def set_waiting(self, id_: str, label: str | None, at: float) -> None:
         if label is None:
@@ -92,12 +94,13 @@ class Journal:
             self._seen.add(ids.hashes([id_]))
             self._store.execute("REPLACE INTO waiting_labels VALUES (?, ?, ?)", (id_, label, at))
 
-    def _insert(self, table: str, row: str, values: list[Any]) -> None:
+    def _insert(self, table: str, columns: int, values: list[Any]) -> None:
         start = 0
         for count in ROWS_AT_ONCE:
-            size = count * row.count("?")
+            size = count * columns
             if len(values) - start >= size:
                 # OR FAIL spares SQLite a statement journal; a failure undoes the whole batch.
+                row = f"({','.join('?' * columns)})"
                 sql = f"INSERT OR FAIL INTO {table} VALUES {','.join([row] * count)}"
                 starts = range(start, len(values) - size + 1, size)
                 self._store.connection.executemany(sql, (values[i : i + size] for i in starts))

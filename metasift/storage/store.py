@@ -15,11 +15,12 @@ from metasift.storage.migrations import migrate, refuse_newer
 
 FILE = "metasift.db"
 WRITER_PRAGMAS = """
-    PRAGMA page_size = 8192;
+    PRAGMA page_size = 16384;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
+    PRAGMA wal_autocheckpoint = 700;
     PRAGMA journal_size_limit = 16777216;
-    PRAGMA cache_size = -16384;
+    PRAGMA cache_size = -8192;
     PRAGMA secure_delete = FAST;
 """
 
