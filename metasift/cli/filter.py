@@ -39,8 +39,12 @@ def command(files: Sequence[str], settings: Settings, reading: Reading) -> None:
                 sys.stdout.buffer.write(encode(decisions))
                 sys.stdout.buffer.flush()
                 events += len(batch)
-                for bad in [outcome for outcome in outcomes if type(outcome) is Rejected]:
-                    complaints.add(bad.origin, bad.reason)
+                if Rejected in map(type, outcomes):
+                    for bad in (outcome for outcome in outcomes if type(outcome) is Rejected):
+                        complaints.add(bad.origin, bad.reason)
+                # Freed now, their memory is still in the processor's cache for the next batch.
+                for used in batch, outcomes, decisions:
+                    used.clear()
     if rejected := complaints.count:
         summary = (
             f"{rejected:,} of {events:,} records were refused; see `metasift dead-letters list`"

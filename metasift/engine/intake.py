@@ -25,7 +25,7 @@ class Intake:
     ) -> None:
         self._events, self._journal, self._pipeline = events, journal, pipeline
         self._now, self._origin = now, origin
-        names = [(e.message.id if type(e) is Precedent else e.id) or "" for e in events]  # type: ignore[union-attr]
+        names = [event.id or "" for event in events]
         self._known, self._waiting = journal.look_up(names)
         self._seq, self._taught = pipeline.position, pipeline.taught
         self._segment = Segment()
@@ -44,7 +44,7 @@ class Intake:
                     teaching_ended()
                 self._taught = 0
                 results.append(entry := self._admit(event, self._segment.entries))
-                if not self._waiting and entry.seq % SEGMENT_POSITIONS:
+                if not self._waiting and self._seq % SEGMENT_POSITIONS:
                     continue
                 self._change(entry, self._claim_waiting(event.id, None))
             else:

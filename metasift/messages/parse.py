@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import compress, repeat
-from operator import not_
+from operator import contains, not_
 from typing import Any, TypeVar
 
 import msgspec
@@ -48,21 +48,25 @@ class Parser:
 
     def events(self, records: list[Any]) -> list[Event]:
         """As `event` for each, but quicker."""
-        return self._batch(records, self.event)
+        return self._plain(records, self.event) or list(map(self.event, records))
 
     def messages(self, records: list[Any]) -> list[Message | Rejected]:
         """As `message` for each, but quicker."""
-        return self._batch(records, self.message)
+        return self._plain(records, self.message) or list(map(self.message, records))
 
-    def _batch(self, records: list[Any], parse: Callable[[Any], T]) -> list[T | Message]:
-        if self._may_be_plain and len(records) >= PLAIN_BATCH and set(map(type, records)) == {dict}:
-            labelled = list(map(dict.__contains__, records, repeat("label")))
-            unlabelled = list(compress(records, map(not_, labelled)))
-            if (messages := plain_messages(unlabelled, self._settings)) is not None:
-                # Each place takes the next event of its kind.
-                kinds: list[Any] = [iter(messages), map(parse, compress(records, labelled))]
-                return list(map(next, map(kinds.__getitem__, labelled)))
-        return list(map(parse, records))
+    def _plain(
+        self, records: list[Any], parse: Callable[[Any], T], decoded: bool = False
+    ) -> list[T | Message] | None:
+        """The events of a batch whose unlabelled records are all plain."""
+        if not self._may_be_plain or len(records) < PLAIN_BATCH or {*map(type, records)} != {dict}:
+            return None
+        labelled = list(map(contains, records, repeat("label")))
+        unlabelled = list(compress(records, map(not_, labelled)))
+        if (messages := plain_messages(unlabelled, self._settings, decoded)) is None:
+            return None
+        # Each place takes the next event of its kind.
+        kinds: list[Any] = [iter(messages), map(parse, compress(records, labelled))]
+        return list(map(next, map(kinds.__getitem__, labelled)))
 
     def message(self, record: Any, origin: str = "") -> Message | Rejected:
         """A message from a sender who may not train: its label is dropped."""
@@ -110,7 +114,8 @@ class Parser:
     def _slice(self, data: bytes, count: int, origin: str, first_line: int) -> list[Event]:
         if len(data) <= self._limits.message_bytes:
             with suppress(ValueError, RecursionError):  # then find the bad line, below
-                events = self._batch(decode_json_lines(data), self._event)
+                events = self._plain(decode_json_lines(data), self._event, decoded=True)
+                events = events or list(map(self._event, decode_json_lines(data)))
                 if len(events) == count:
                     return events
         events = []

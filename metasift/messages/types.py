@@ -42,6 +42,10 @@ class Precedent(msgspec.Struct, gc=False):
     message: Message
     trace: bytes = b""
 
+    @property
+    def id(self) -> str:
+        return self.message.id
+
 
 class Rejected(msgspec.Struct, gc=False):
     """A record that cannot be used. As an event or an outcome, it is kept as a dead letter.

@@ -14,6 +14,7 @@ from metasift.storage.seen import SeenIds
 from metasift.storage.store import Store
 
 encode_json = msgspec.json.Encoder().encode
+encode_lines = msgspec.json.Encoder().encode_lines
 
 DECISION_COLUMNS, LABEL_COLUMNS = 13, 8
 ROWS_AT_ONCE = (64, 8, 1)  # one statement for many rows halves the cost of a row
@@ -52,7 +53,9 @@ class Journal:
     def add_entries(self, added: Sequence[Entry]) -> None:
         """They can be found by id once `index_ids` has been called."""
         values: list[Any] = []
-        for entry in added:
+        # JSON holds no line feed of its own, so one call can encode them all.
+        objects = encode_lines([entry.message.attributes for entry in added]).decode().split("\n")
+        for entry, attributes in zip(added, objects, strict=False):
             message, decision = entry.message, entry.decision or NO_DECISION
             values += (
                 entry.seq,
@@ -60,7 +63,7 @@ class Journal:
                 entry.at,
                 NULL if message.ts is None else message.ts,
                 message.text,
-                encode_json(message.attributes).decode(),
+                attributes,
                 decision.label or NULL,
                 decision.confidence,
                 decision.route or NULL,
