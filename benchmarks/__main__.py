@@ -6,6 +6,7 @@ The page has a marked part for each area. Parts of areas that are not run stay a
 """
 
 import argparse
+import compileall
 import importlib
 import os
 import re
@@ -39,6 +40,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.areas) - set(areas):
         parser.error(f"there is no area {unknown.pop()}")
+    compileall.compile_dir(PAGE.parents[1] / "metasift", quiet=1)  # as installing a wheel does
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     for area in arguments.areas or areas:
         with ProcessPoolExecutor(1) as fresh:  # so that no area inherits another's memory

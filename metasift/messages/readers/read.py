@@ -118,7 +118,7 @@ def _joined(batches: Iterable[list[T]], path: str | Path) -> Iterator[list[T]]:
     least = FOLDER_BATCH if path != "-" and Path(path).is_dir() else 1
     held: list[T] = []
     for batch in batches:
-        held += batch
+        held = held + batch if held else batch
         if len(held) >= least:
             yield held
             held = []
