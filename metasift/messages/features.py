@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inlined, lean_kernel
+from metasift.jit import inlined, lean_kernel, wide
 from metasift.messages.attributes import Attributes, read_attributes
 from metasift.messages.hashing import GOLDEN, HALF, hash_spans, mix
 from metasift.messages.types import Message
@@ -29,7 +29,7 @@ KINDS = ("attribute", "number", "shape", "word", "lead", "pair", "gram")
 # How many words of a text give each kind of token, and how many characters of a word give grams.
 MOST_WORDS, MOST_PAIRS, LEAD_WORDS, GRAM_WORDS, GRAM_LETTERS = 600, 200, 6, 48, 16
 TITLE_WORDS, SHAPES = 30, 3
-LINE_FEED, CARRIAGE_RETURN, SLASH = map(ord, "\n\r/")
+LINE_FEED, CARRIAGE_RETURN, SLASH, SPACE, ZERO = map(ord, "\n\r/ 0")
 MOST_TOKENS = SHAPES + MOST_WORDS + TITLE_WORDS + MOST_PAIRS + GRAM_WORDS * GRAM_LETTERS
 SEEN = 4096  # slots of the set that drops a row's repeated tokens; well above MOST_TOKENS
 
@@ -48,11 +48,41 @@ class Features(NamedTuple):
 
 
 @inlined
+def token_of(value: np.uint64, kind: int) -> np.uint64:
+    return ((value + np.uint64(kind)) * GOLDEN) >> HALF
+
+
+@inlined
 def put(out: Features, at: int, value: np.uint64, kind: int, origin: int) -> int:
-    out.tokens[np.uint64(at)] = ((value + np.uint64(kind)) * GOLDEN) >> HALF
+    out.tokens[np.uint64(at)] = token_of(value, kind)
     out.kinds[np.uint64(at)] = kind
     out.origins[np.uint64(at)] = origin
     return at + 1
+
+
+@inlined
+def is_first(seen: NDArray[np.int64], row: int, value: np.uint64, kind: int) -> bool:
+    """Whether a token is new to its row. `seen` is a hash set whose entries carry their row."""
+    token = token_of(value, kind)
+    slot, entry = token % np.uint64(SEEN), (row + 1) << 32 | wide(token)
+    while np.uint64(seen[slot] ^ entry) - np.uint64(1) < np.uint64((1 << 32) - 1):
+        slot = (slot + np.uint64(1)) % np.uint64(SEEN)
+    first, seen[slot] = seen[slot] != entry, entry
+    return bool(first)
+
+
+@inlined
+def put_once(
+    out: Features,
+    at: int,
+    value: np.uint64,
+    kind: int,
+    origin: int,
+    row: int,
+    seen: NDArray[np.int64],
+) -> int:
+    put(out, at, value, kind, origin)
+    return at + is_first(seen, row, value, kind)
 
 
 @inlined
@@ -105,63 +135,52 @@ def lead_words(words: Words, row: int) -> int:
 
 
 @inlined
-def word_tokens(out: Features, at: int, row: int) -> int:
+def word_tokens(out: Features, at: int, row: int, seen: NDArray[np.int64]) -> int:
     """The text's words, its first words once more, and pairs of neighbours."""
     hashes, first = out.words.hashes, out.words.starts[row]
     count = out.words.starts[row + 1] - first
     for word in range(min(count, MOST_WORDS)):
-        at = put(out, at, hashes[first + word], WORD, word)
+        at = put_once(out, at, hashes[np.uint64(first + word)], WORD, word, row, seen)
     for word in range(min(count, lead_words(out.words, row))):
-        at = put(out, at, hashes[first + word], LEAD, word)
+        at = put_once(out, at, hashes[np.uint64(first + word)], LEAD, word, row, seen)
     for word in range(1, min(count, MOST_PAIRS)):
-        at = put(out, at, mix(hashes[first + word - 1], hashes[first + word]), PAIR, word)
+        pair = mix(hashes[np.uint64(first + word - 1)], hashes[np.uint64(first + word)])
+        at = put_once(out, at, pair, PAIR, word, row, seen)
     return at
 
 
 @inlined
-def gram_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) -> int:
+def gram_tokens(
+    out: Features, at: int, row: int, traits: NDArray[np.uint32], seen: NDArray[np.int64]
+) -> int:
     """Every four characters of " word ", with all digits alike."""
     words, first = out.words, out.words.starts[row]
     for word in range(min(words.starts[row + 1] - first, GRAM_WORDS)):
-        begin, end = words.begins[first + word], words.ends[first + word]
-        if word and words.codes[begin - 1] == SLASH:  # the rest of a link is mostly random letters
+        begin, end = words.begins[np.uint64(first + word)], words.ends[np.uint64(first + word)]
+        # The rest of a link is mostly random letters.
+        if end - begin < 2 or (word and words.codes[np.uint64(begin - 1)] == SLASH):
             continue
-        window = np.uint64(32)
-        for place in range(begin, min(end, begin + GRAM_LETTERS)):
-            trait = traits_of(words.codes[np.uint64(place)], traits)
-            window = window << np.uint64(16) ^ np.uint64(48 if trait & DIGIT else trait & FOLDED)
-            put(out, at, window ^ window >> np.uint64(29), GRAM, word)
-            at += place - begin >= 2
-        window = window << np.uint64(16) ^ np.uint64(32)
-        put(out, at, window ^ window >> np.uint64(29), GRAM, word)
-        at += end - begin >= 2
+        window = slide(slide(np.uint64(SPACE), words, begin, traits), words, begin + 1, traits)
+        for place in range(begin + 2, min(end, begin + GRAM_LETTERS)):
+            window = slide(window, words, place, traits)
+            at = put_once(out, at, window ^ window >> np.uint64(29), GRAM, word, row, seen)
+        window = window << np.uint64(16) ^ np.uint64(SPACE)
+        at = put_once(out, at, window ^ window >> np.uint64(29), GRAM, word, row, seen)
     return at
 
 
 @inlined
-def drop_repeats(out: Features, begin: int, end: int, seen: NDArray[np.int64]) -> int:
-    """Keep the first of each token. `seen` is a hash set whose entries carry their row's start."""
-    at = begin
-    for read in range(begin, end):
-        token = out.tokens[np.uint64(read)]
-        slot = np.uint64(token) % np.uint64(SEEN)
-        entry = (begin + 1) << 32 | int(token)
-        while 0 < seen[slot] ^ entry < 1 << 32:
-            slot = (slot + np.uint64(1)) % np.uint64(SEEN)
-        out.tokens[np.uint64(at)] = token
-        out.kinds[np.uint64(at)] = out.kinds[np.uint64(read)]
-        out.origins[np.uint64(at)] = out.origins[np.uint64(read)]
-        at += seen[slot] != entry
-        seen[slot] = entry
-    return at
+def slide(window: np.uint64, words: Words, place: int, traits: NDArray[np.uint32]) -> np.uint64:
+    """Move a window of four characters on by one."""
+    trait = traits_of(words.codes[np.uint64(place)], traits)
+    return window << np.uint64(16) ^ np.uint64(ZERO if trait & DIGIT else trait & FOLDED)
 
 
 @lean_kernel
 def tokenize(out: Features, traits: NDArray[np.uint32], seen: NDArray[np.int64]) -> None:
     for row in range(len(out.starts) - 1):
-        begin = shape_tokens(out, attribute_tokens(out, out.starts[row], row), row, traits)
-        end = gram_tokens(out, word_tokens(out, begin, row), row, traits)
-        out.starts[row + 1] = drop_repeats(out, begin, end, seen)
+        at = shape_tokens(out, attribute_tokens(out, out.starts[row], row), row, traits)
+        out.starts[row + 1] = gram_tokens(out, word_tokens(out, at, row, seen), row, traits, seen)
 
 
 def text_of(message: Message) -> str:

@@ -221,3 +221,15 @@ def test_reweighing_learns_to_distrust_evidence_that_has_gone_wrong(trained):
     labels = random.Random(0).choices(trained.classifier.classes, k=200)
     trained.classifier.reweigh([trained.traces[each.id] for each in stream], labels)
     assert trained.classifier.predict(stream).max(axis=1).mean() < before - 0.25
+
+
+def test_two_classes_are_read_as_they_would_be_among_more():
+    stream = [each for each in desk(150, noise=0.1) if each.label != "account"]
+    two, three = Driver(), Driver()
+    two.classifier = Classifier(two.settings, ["billing", "outage"])
+    three.classifier = Classifier(three.settings, ["billing", "outage", "unused"])
+    for driver in two, three:
+        driver.train(stream)
+    probes = desk(40, seed=1)
+    expected = three.classifier.predict(probes)[:, :2]
+    assert two.classifier.predict(probes) == pytest.approx(expected, abs=0.1)

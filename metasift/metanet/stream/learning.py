@@ -1,6 +1,6 @@
 """What the network does with a label: learn it, rehearse it, move it, or take it back."""
 
-from metasift.jit import inner, wide
+from metasift.jit import inlined, inner, wide
 from metasift.messages.features import Features
 from metasift.metanet.stream.arrays import copy
 from metasift.metanet.stream.blend import Vector, softmax
@@ -24,14 +24,11 @@ from metasift.metanet.stream.terms import GROUPS, LENGTH, PLAIN
 
 KNOWN_CLASS = 20  # labels
 BLOCK = 8  # labels between rehearsals
-EARLY, EARLY_TURNS, LATER_TURNS = (
-    2048,
-    3 * BLOCK,
-    BLOCK,
-)  # rehearsing pays most while labels per class are few
+# Rehearsing pays most while the labels per class are few, and tapers off after EARLY of them.
+EARLY, MOST_TURNS, FEWEST_TURNS = 1500, 3 * BLOCK, BLOCK // 2
 
 
-@inner
+@inlined
 def expect(regimes: Regimes, scores: Vector, regime: int, classes: int, out: Vector) -> None:
     """softmax(S_r + what the regime borrows from the others)."""
     for label in range(classes):
@@ -41,13 +38,13 @@ def expect(regimes: Regimes, scores: Vector, regime: int, classes: int, out: Vec
     softmax(out, classes)
 
 
-@inner
+@inlined
 def draft_lesson(net: Network, label: int, regime: int, classes: int) -> None:
     expect(net.regimes, net.work.scores, regime, classes, net.work.chances[0])
     draw_lesson(net.work.chances[0], classes, label, regime, net.draft.lesson)
 
 
-@inner
+@inlined
 def commit(net: Network, place: int, count: float) -> None:
     """Give an example the drafted lesson, and count it `count` times more."""
     example = net.memory.examples[place]
@@ -73,7 +70,7 @@ def unteach(net: Network, place: int) -> None:
     commit(net, place, -1.0)
 
 
-@inner
+@inlined
 def rehearse(net: Network, classes: int) -> None:
     """Once in every BLOCK labels, redo the lessons of earlier ones, spread by the golden ratio."""
     counters = net.memory.counters[0]
@@ -81,7 +78,9 @@ def rehearse(net: Network, classes: int) -> None:
     if newest < counters["rehearsed"] + BLOCK:
         return
     counters["rehearsed"] = newest
-    for turn in range(EARLY_TURNS if newest < EARLY * (classes - 1) else LATER_TURNS):
+    for turn in range(
+        max(FEWEST_TURNS, min(MOST_TURNS, MOST_TURNS * EARLY * (classes - 1) // newest))
+    ):
         spot = ((newest * 5 + turn) * 0.6180339887498949) % 1.0
         place = (newest - 1 - int(held * spot)) % EXAMPLES
         if net.memory.examples[place]["label"] >= 0:

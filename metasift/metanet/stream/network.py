@@ -21,6 +21,7 @@ from metasift.metanet.stream.tables import (
     blank_reading,
     locate,
     read_group,
+    read_pair,
 )
 from metasift.metanet.stream.terms import GROUPS, Terms, blank_terms, count_of
 
@@ -82,7 +83,10 @@ def consult(table: Table, regimes: Regimes, work: Work, classes: int) -> None:
                 total["rarity"] = rarity
     locate(table, terms, work.reading.slots)
     for group in range(GROUPS):
-        read_group(table, terms, group, labels, work.reading)
+        if not (
+            classes == 2 and width == 1 and read_pair(table, terms, group, labels, work.reading)
+        ):
+            read_group(table, terms, group, labels, work.reading)
     for regime in range(width):
         for label in range(classes):
             work.scores[label, regime] = relevance_of(work, label * REGIMES + regime, 0)

@@ -22,8 +22,9 @@ MIX_VARIANCE = 0.1
 # Suspicion, in nats, at which a rival is as likely as the active regime, at which an unseen one
 # goes on trial, and at which a known one returns.
 HAZARD, OPENS, RETURNS = 5.0, 5.0, 8.0
+AHEAD = 2.0  # by which a known regime must lead the guess, to spare a trial
 SETTLED = 30  # labels that a regime needs before a mere guess may challenge it
-PROOF, MARGIN, CATCHING_UP = 6.5, 0.015, 30.0  # see `proven`
+PROOF, MARGIN, CATCHING_UP = 6.5, 0.015, 25.0  # see `proven`
 TRIAL, LONGEST_TRIAL, HOPELESS = 150, 500, -4.0
 FADE = 0.997
 ALIKE = (
@@ -197,7 +198,7 @@ def proven(regimes: Regimes, place: int) -> bool:
     The margin is wide for a young regime, which any learner would overtake.
     """
     rival, weighed = regimes.pool[place], regimes.status[0]["weighed"]
-    margin = (MARGIN + CATCHING_UP / (rival["labels"] + 1)) * weighed
+    margin = (MARGIN + CATCHING_UP / (rival["labels"] + 1)) * (1 - FADE**weighed) / (1 - FADE)
     lead = max(regimes.pool[UNSEEN]["deficit"], 0.0) - rival["deficit"]
     return bool(-lead > PROOF or rival["deficit"] > PROOF + margin + max(lead, 0.0))
 
@@ -212,7 +213,7 @@ def verdict(regimes: Regimes) -> tuple[int, int]:
             challenger = place
         if place != status["active"] and pool[place]["number"] and pool[place]["deficit"] < least:
             nearest, least = place, pool[place]["deficit"]
-    if pool[UNSEEN]["suspicion"] > max(OPENS, pool[challenger]["suspicion"]):
+    if pool[UNSEEN]["suspicion"] > max(OPENS, pool[challenger]["suspicion"] - AHEAD):
         return SWITCH, UNSEEN
     if pool[challenger]["suspicion"] > RETURNS:
         return SWITCH, challenger
@@ -223,5 +224,7 @@ def verdict(regimes: Regimes) -> tuple[int, int]:
     if proven(regimes, nearest):
         return CONFIRM, nearest
     useful = least < pool[UNSEEN]["deficit"] / 2  # it has most of the newcomer's lead over a guess
-    over = least < HOPELESS or weighed >= (TRIAL if useful else LONGEST_TRIAL)
+    over = least < min(0.0, pool[UNSEEN]["deficit"]) + HOPELESS or weighed >= (
+        TRIAL if useful else LONGEST_TRIAL
+    )
     return (MERGE if over else CALM), nearest

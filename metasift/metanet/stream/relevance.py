@@ -19,7 +19,7 @@ from metasift.metanet.stream.terms import GROUPS, LENGTH, Terms
 RIVALS = 6  # classes that one label moves, its own first
 LESSON = np.dtype([("item", "i4"), ("pull", "f4")])  # an item of -1 is unused
 BOLDNESS = 0.6  # below 1, a step goes a little past the proximal one
-LEAST_CHANGE = 0.002  # a smaller change to a lesson is not worth its time
+LEAST_CHANGE = 0.005  # a smaller change to a lesson is not worth its time
 UNBOUNDED = 1 << 30
 
 

@@ -91,6 +91,9 @@ def is_tight(table: Table) -> bool:
 def transfer(rows: NDArray[Any], cells: NDArray[Any], target: Table, compact: bool) -> None:
     """Enter rows into an empty directory; to `compact`, copy their cells to its arena too."""
     for row in rows:
+        if row["size"] == 0:
+            continue
+        target.used[KEYS] += 1
         at = find(target, row["key"])
         target.slots[at] = row
         if compact:
@@ -101,7 +104,6 @@ def transfer(rows: NDArray[Any], cells: NDArray[Any], target: Table, compact: bo
                 target.cells[free + offset] = cells[row["start"] + offset]
             target.slots[at]["start"] = free
             target.used[CELLS] += room
-    target.used[KEYS] = len(rows)
 
 
 @lean_kernel
@@ -157,12 +159,11 @@ class BoundedTable:
     def make_room(self) -> None:
         """Double the directory or, at the bound, keep only the most counted and newest rows."""
         slots, cells, used = self.table
-        rows = slots[slots["size"] > 0]
         if len(slots) < self._most_slots and 8 * used[CELLS] < 7 * len(cells):
-            self.table = Table(np.zeros(2 * len(slots), SLOT), cells, used)
-            transfer(rows, cells, self.table, False)
+            self.table = Table(np.zeros(2 * len(slots), SLOT), cells, np.array([0, used[CELLS]]))
+            transfer(slots, cells, self.table, False)
         else:
-            self._keep_best(rows, cells, len(slots))
+            self._keep_best(slots[slots["size"] > 0], cells, len(slots))
 
     def _keep_best(self, rows: NDArray[Any], cells: NDArray[Any], slots: int) -> None:
         rows = rows[np.argsort(rows["start"])]  # oldest first, which compaction preserves

@@ -76,3 +76,33 @@ def read_group(table: Table, terms: Terms, group: int, labels: float, out: Readi
             if at >= end:
                 break
     out.known[group] = known
+
+
+@inlined
+def read_pair(table: Table, terms: Terms, group: int, labels: float, out: Reading) -> bool:
+    """`read_group` for two classes and one regime, the commonest case, with sums in registers.
+
+    Only differences between classes matter, so the second class gets its lead over the first.
+    Returns False, having done nothing, if a row holds a cell of another regime.
+    """
+    one, boost, known = np.float32(1), np.float32((labels + 1) / BETA), 0
+    sums, weight, lift, likelihood = out.sums[group], np.float32(0), 0, 0
+    strays = 0
+    for term in range(np.uint64(terms.bounds[group]), np.uint64(terms.bounds[group + 1])):
+        slot = table.slots[out.slots[term]]
+        known += slot["total"] > 0
+        rare, at = boost / max(slot["total"], one), np.uint64(slot["start"])
+        left, right = table.cells[at], table.cells[at + np.uint64(1)]
+        strays |= (left["item"] | right["item"]) & ~REGIMES | (slot["size"] > 2)
+        first, second = (left, right) if left["item"] == 0 else (right, left)
+        weight += second["weight"] - first["weight"]
+        lift += rough_log(one + second["count"] * sums[REGIMES]["rarity"])
+        lift -= rough_log(one + first["count"] * sums[0]["rarity"])
+        likelihood += rough_log(one + second["count"] * rare)
+        likelihood -= rough_log(one + first["count"] * rare)
+    if strays:
+        return False
+    total = sums[REGIMES]
+    total["weight"], total["lift"], total["likelihood"] = weight, lift, likelihood
+    out.known[group] = known
+    return True

@@ -45,7 +45,7 @@ def trace_size(alternatives: int, columns: int) -> int:
 
 @inner
 def fixed(value: float, unit: float) -> int:
-    return int(np.rint(min(max(value * unit, -32767.0), 32767.0)))
+    return int(min(max(value * unit + 32768.5, 1.0), 65535.0)) - 32768
 
 
 @inner
@@ -70,7 +70,7 @@ def write_alternative(
     if alternative:
         start = HEADER + ENTRY * trace[COUNT] + (alternative - 1) * len(gaps)
         for column in range(len(gaps)):
-            trace[start + column] = fixed(gaps[column], UNIT)
+            trace[np.uint64(start + column)] = fixed(gaps[column], UNIT)
 
 
 @inner
