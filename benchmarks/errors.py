@@ -1,4 +1,4 @@
-"""Test-then-train errors of a Sifter with default settings, against the best peer on each stream."""
+"""Test-then-train errors of a Sifter with default settings, against each stream's best peer."""
 
 import csv
 import gzip
