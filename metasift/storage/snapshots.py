@@ -68,7 +68,7 @@ def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
     ]
     header = msgspec.json.encode(contents)
     packed = io.BytesIO()
-    compressor = zstandard.ZstdCompressor(level=-10, write_checksum=True)
+    compressor = zstandard.ZstdCompressor(level=-1, write_checksum=True)
     with compressor.stream_writer(packed, closefd=False) as stream:
         stream.write(len(header).to_bytes(4, "little") + header)
         for array in arrays.values():
