@@ -28,7 +28,7 @@ KINDS = ("attribute", "number", "shape", "word", "lead", "pair", "gram")
 
 # How many words of a text give each kind of token, and how many characters of a word give grams.
 MOST_WORDS, MOST_PAIRS, LEAD_WORDS, GRAM_WORDS, GRAM_LETTERS = 600, 200, 6, 48, 16
-TITLE_WORDS, SHAPES = 30, 3
+TITLE_WORDS, SHORT_TEXT, SHAPES = 30, 18, 3
 LINE_FEED, CARRIAGE_RETURN, SLASH, SPACE, ZERO = map(ord, "\n\r/ 0")
 MOST_TOKENS = SHAPES + MOST_WORDS + TITLE_WORDS + MOST_PAIRS + GRAM_WORDS * GRAM_LETTERS
 SEEN = 4096  # slots of the set that drops a row's repeated tokens; well above MOST_TOKENS
@@ -153,17 +153,29 @@ def word_tokens(out: Features, at: int, row: int, seen: NDArray[np.int64]) -> in
 def gram_tokens(
     out: Features, at: int, row: int, traits: NDArray[np.uint32], seen: NDArray[np.int64]
 ) -> int:
-    """Every four characters of " word ", with all digits alike."""
+    """Every four characters of " word ", with all digits alike.
+
+    A text of over SHORT_TEXT words has evidence enough, and gives only each word's first and last.
+    """
     words, first = out.words, out.words.starts[row]
-    for word in range(min(words.starts[row + 1] - first, GRAM_WORDS)):
+    count = words.starts[row + 1] - first
+    for word in range(min(count, GRAM_WORDS)):
         begin, end = words.begins[np.uint64(first + word)], words.ends[np.uint64(first + word)]
         # The rest of a link is mostly random letters.
         if end - begin < 2 or (word and words.codes[np.uint64(begin - 1)] == SLASH):
             continue
         window = slide(slide(np.uint64(SPACE), words, begin, traits), words, begin + 1, traits)
-        for place in range(begin + 2, min(end, begin + GRAM_LETTERS)):
-            window = slide(window, words, place, traits)
+        if count <= SHORT_TEXT:
+            for place in range(begin + 2, min(end, begin + GRAM_LETTERS)):
+                window = slide(window, words, place, traits)
+                at = put_once(out, at, window ^ window >> np.uint64(29), GRAM, word, row, seen)
+        elif end - begin > 3:
+            window = slide(slide(window, words, begin + 2, traits), words, begin + 3, traits)
             at = put_once(out, at, window ^ window >> np.uint64(29), GRAM, word, row, seen)
+            for place in range(end - 3, end):
+                window = slide(window, words, place, traits)
+        else:
+            continue
         window = window << np.uint64(16) ^ np.uint64(SPACE)
         at = put_once(out, at, window ^ window >> np.uint64(29), GRAM, word, row, seen)
     return at

@@ -25,7 +25,7 @@ from metasift.metanet.stream.terms import GROUPS, LENGTH, PLAIN
 KNOWN_CLASS = 20  # labels
 BLOCK = 8  # labels between rehearsals
 # Rehearsing pays most while the labels per class are few, and tapers off after EARLY of them.
-EARLY, MOST_TURNS, FEWEST_TURNS = 1500, 3 * BLOCK, BLOCK // 2
+EARLY, MOST_TURNS, FEWEST_TURNS = 1500, 3 * BLOCK, BLOCK // 4
 
 
 @inlined

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inlined, lean_kernel, wide
+from metasift.jit import inlined, lean_kernel, prefetch, wide
 from metasift.messages.features import LEAD, Features
 from metasift.metanet.stream.contexts import context_values
 from metasift.metanet.stream.cues import followed, listen
@@ -22,9 +22,9 @@ from metasift.metanet.stream.learning import (
 )
 from metasift.metanet.stream.network import Findings, Network, consult, novelty_of
 from metasift.metanet.stream.regimes import CALM, believe, regime_at, verdict
-from metasift.metanet.stream.table import is_tight
+from metasift.metanet.stream.table import Table, is_tight
 from metasift.metanet.stream.tables import REGIMES
-from metasift.metanet.stream.terms import PLAIN, read_terms
+from metasift.metanet.stream.terms import PLAIN, crossed, read_terms
 from metasift.metanet.tape import DECIDE, LEARN, UNLEARN
 
 # Beside a tape's steps. For the first two, the key is the place of a context. For the last two,
@@ -55,6 +55,16 @@ def decide(net: Network, key: int, row: int, out: Findings) -> int:
     write_novelty(net.memory.usual, out.novelty[row], out.scores[row])
     out.doubt[row] = first_doubt(out.scores[row], work.chances[0])
     return cued if cued >= 0 else int(regimes.status[0]["active"])
+
+
+@inlined
+def look_ahead(table: Table, features: Features, row: int, value: np.uint32) -> None:
+    """Start fetching a later row's slots, guessing that its first context has this value."""
+    mask = len(table.slots) - 1
+    for index in range(np.uint64(features.starts[row]), np.uint64(features.starts[row + 1])):
+        prefetch(table.slots, features.tokens[index] & mask)
+        if value and features.kinds[index] < LEAD:
+            prefetch(table.slots, crossed(features.tokens[index], value) & mask)
 
 
 @lean_kernel
@@ -92,6 +102,8 @@ def play(
         context_values(net.contexts, features, row, out.values[step])
         read_terms(features, row, out.values[step], net.work.terms)
         consult(net.table, net.regimes, net.work, classes)
+        if step + 1 < len(ops):
+            look_ahead(net.table, features, wide(rows[step + 1]), out.values[step, 0])
         if op == DECIDE:
             place = decide(net, key, row, out)
         elif op == LEARN:
