@@ -1,11 +1,16 @@
 """The one way metasift compiles its hot loops."""
 
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable
 
 P = ParamSpec("P")
@@ -15,9 +20,34 @@ R = TypeVar("R")
 wide = cast(Callable[[Any], int], np.int64)
 
 
+@cache
+def _sources_digest() -> str:
+    sources = sorted(Path(__file__).parent.glob("*/**/*.py"))
+    compiled = (text for text in map(Path.read_bytes, sources) if b"metasift.jit" in text)
+    return f"{zlib.crc32(b''.join(compiled)):08x}"
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # Numba checks only a kernel's own file, and would run stale copies of what it calls.
+        return super()._index_key(signature, codegen), _sources_digest()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler, which loaded code has no use for.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+def _cached(function: Callable[P, R], **options: bool) -> Callable[P, R]:
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled._cache = _Cache(function)
+    return cast(Callable[P, R], compiled)
+
+
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, cache on disk, and let other threads run meanwhile."""
-    return cast(Callable[P, R], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _cached(function)
 
 
 def inner(function: Callable[P, R]) -> Callable[P, R]:
@@ -37,8 +67,7 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
 
 def lean_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """A `kernel` that allocates nothing and returns no array, and so counts no references."""
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-    return cast(Callable[P, R], compiler(function))
+    return _cached(function, _nrt=False)
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:

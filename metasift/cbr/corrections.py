@@ -98,8 +98,7 @@ def doubt(book: Corrections, key: int, amount: int) -> None:
 def near_identical(book: Corrections, query: Terms, row: int, regime: int) -> tuple[int, float]:
     """The regime's most similar correction that shares a sketch, or -1; the newer wins a tie."""
     sketch(query, row, book.sketch)
-    mark(book.marks, query, row, True)
-    best, likeness = 0, 0.0
+    best, likeness, marked = 0, 0.0, False
     for part in book.sketch:
         link = int(book.buckets[part >> 32 - BUCKET_BITS])
         for _ in range(NEWEST):
@@ -109,11 +108,15 @@ def near_identical(book: Corrections, query: Terms, row: int, regime: int) -> tu
             if book.sketches[place] == part and serial != best:
                 kept = book.kept[serial % KEPT]
                 if kept["regime"] == regime and kept["doubts"] <= 0:
+                    if not marked:
+                        marked = True
+                        mark(book.marks, query, row, True)
                     alike = jaccard(book, serial % KEPT, query.sizes[row])
                     if alike > likeness or (alike == likeness and serial > best):
                         best, likeness = serial, alike
             link = int(book.chains[place])
-    mark(book.marks, query, row, False)
+    if marked:
+        mark(book.marks, query, row, False)
     return (best % KEPT if best else -1), likeness
 
 

@@ -4,19 +4,16 @@ import gc
 import importlib
 import sys
 
-# module -> what it would import on the chance of needing it, at a third of the start-up time
-UNUSED = {"sqlite_utils": "pandas", "numba.np.arraymath": "scipy.linalg"}
-
 
 def load_engine() -> None:
     gc.disable()
-    for module, unused in UNUSED.items():
-        if unused not in sys.modules:
-            sys.modules[unused] = None  # type: ignore[assignment]
-            try:
-                importlib.import_module(module)
-            finally:
-                del sys.modules[unused]
+    if "pandas" not in sys.modules:
+        # sqlite-utils imports pandas if it can, which would take a third of the start-up time.
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("sqlite_utils")
+        finally:
+            del sys.modules["pandas"]
     importlib.import_module("metasift.engine.sifter")
     gc.freeze()
     gc.set_threshold(100_000)  # batches hold many small objects and no cycles

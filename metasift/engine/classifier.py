@@ -12,7 +12,7 @@ from metasift.engine.parts import Stateful, from_json, gather, scatter, to_json
 from metasift.engine.pieces import Numbered, play_in_pieces
 from metasift.engine.steps import Steps, Verdicts
 from metasift.errors import SettingsError
-from metasift.messages.attributes import entries, spelling
+from metasift.messages.attributes import spelling
 from metasift.messages.types import Message, Scalar
 from metasift.metanet.experts.statements import Statement
 from metasift.metanet.stream import account
@@ -105,14 +105,13 @@ class Classifier:
         self, message: Message, names: Sequence[str] | None = None
     ) -> list[tuple[str, Scalar]]:
         """The message's value of each attribute that acts as context, or of each in `names`."""
-        values = {
-            name.casefold(): (name, value) for name, value in reversed(entries(message.attributes))
-        }
-        return [
-            values[name]
-            for name in (self.context_names() if names is None else names)
-            if name in values
-        ]
+        found = []
+        for wanted in self.context_names() if names is None else names:
+            for name, value in message.attributes.items():
+                if name.casefold() == wanted:
+                    found.append((name, value[0] if isinstance(value, list) else value))
+                    break
+        return found
 
     def reweigh(self, traces: Sequence[bytes], labels: Sequence[str]) -> None:
         """Fit the weights of the evidence to these decisions, as if the older ones were few."""

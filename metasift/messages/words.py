@@ -42,9 +42,9 @@ class Words(NamedTuple):
 @cache
 def character_traits() -> NDArray[np.uint32]:
     """The traits of every code point up to LISTED."""
-    characters = list(map(chr, range(LISTED)))
-    categories = np.array(list(map(unicodedata.category, characters)))
-    major = categories.astype("U1")
+    characters = np.arange(LISTED, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    letters = "".join(map(unicodedata.category, characters)).encode("utf-32-le")
+    categories, major = np.frombuffer(letters, "<U2"), np.frombuffer(letters, "<U1")[::2]
     roles = np.where(np.isin(major, ("L", "N")), LETTER, ALONE)
     for begin, end in UNSPACED:
         roles[begin:end] = ALONE
