@@ -29,6 +29,7 @@ class Corrections(NamedTuple):
     sketches: NDArray[np.uint32]  # by link: serial number * SKETCHES + the sketch's own number
     chains: NDArray[np.int64]  # by link: the next link, or 0
     buckets: NDArray[np.int64]  # by the high bits of a sketch: the first link
+    tags: NDArray[np.uint16]  # by bucket: a bit for the low four bits of each sketch in its chain
     serial: NDArray[np.int64]  # of the newest
     sketch: NDArray[np.uint32]  # working space, like `marks`
     marks: NDArray[np.uint8]  # 1 for each term of the message in hand
@@ -41,6 +42,7 @@ def no_corrections() -> Corrections:
         np.zeros(KEPT * SKETCHES, np.uint32),
         np.zeros(KEPT * SKETCHES, np.int64),
         np.zeros(2**BUCKET_BITS, np.int64),
+        np.zeros(2**BUCKET_BITS, np.uint16),
         np.full(1, KEPT, np.int64),
         np.zeros(SKETCHES, np.uint32),
         np.zeros(MARKS, np.uint8),
@@ -81,6 +83,8 @@ def remember(book: Corrections, query: Terms, row: int, key: int, label: int, re
         part, link = book.sketch[number], book.serial[0] * SKETCHES + number
         bucket, place = part >> 32 - BUCKET_BITS, link % (KEPT * SKETCHES)
         book.sketches[place], book.chains[place] = part, book.buckets[bucket]
+        expired = book.buckets[bucket] // SKETCHES <= book.serial[0] - KEPT
+        book.tags[bucket] = (0 if expired else book.tags[bucket]) | 1 << (part & 15)
         book.buckets[bucket] = link
 
 
@@ -100,6 +104,8 @@ def near_identical(book: Corrections, query: Terms, row: int, regime: int) -> tu
     sketch(query, row, book.sketch)
     best, likeness, marked = 0, 0.0, False
     for part in book.sketch:
+        if not book.tags[part >> 32 - BUCKET_BITS] >> (part & 15) & 1:
+            continue
         link = int(book.buckets[part >> 32 - BUCKET_BITS])
         for _ in range(NEWEST):
             serial, place = link // SKETCHES, link % (KEPT * SKETCHES)

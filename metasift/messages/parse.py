@@ -9,6 +9,7 @@ from operator import contains, not_
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from metasift.config.settings import Settings
 from metasift.errors import InputError
@@ -17,7 +18,7 @@ from metasift.messages.times import parse_time
 from metasift.messages.types import Event, Feedback, Message, Rejected, Value
 from metasift.messages.values import flatten, to_label, to_name, to_text, whole
 
-__all__ = ["Parser", "as_record", "parse_time"]
+__all__ = ["Parser", "as_record", "line_feeds", "parse_time"]
 
 T = TypeVar("T")
 
@@ -106,7 +107,7 @@ class Parser:
         start = 0
         while start < len(data):
             end = data.find(b"\n", start + SLICE_BYTES) + 1 or len(data)
-            count = data.count(b"\n", start, end - 1) + 1
+            count = line_feeds(memoryview(data)[start : end - 1]) + 1
             events += self._slice(data[start:end], count, origin, first_line)
             start, first_line = end, first_line + count
         return events
@@ -205,6 +206,11 @@ class Parser:
                     top[name] = inner.pop(last)
         # An object that only held special fields must not make feedback look like a message.
         return {name: value for name, value in top.items() if not _is_hollow(value)}
+
+
+def line_feeds(data: bytes | memoryview) -> int:
+    """Several times quicker than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def as_record(message: Message) -> dict[str, Any]:

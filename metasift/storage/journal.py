@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from metasift.messages.types import Decision
 from metasift.storage import entries, ids
@@ -38,7 +39,7 @@ class Journal:
     def look_up(self, names: Sequence[str]) -> tuple[dict[str, Entry], dict[str, str]]:
         """Begin a batch: the stored messages, and the labels still waiting, with these ids."""
         self._new_seqs: list[int] = []
-        self._new_ids: list[str] = []
+        self._new_hashes: list[NDArray[np.int64]] = []
         seqs: list[int] = []
         waiting: dict[str, str] = {}
         for id_ in {names[i] for i in self._seen.maybe(ids.hashes(names))}:
@@ -52,6 +53,8 @@ class Journal:
 
     def add_entries(self, added: Sequence[Entry]) -> None:
         """They can be found by id once `index_ids` has been called."""
+        if not added:
+            return
         values: list[Any] = []
         # JSON holds no line feed of its own, so one call can encode them all.
         objects = encode_lines([entry.message.attributes for entry in added]).decode().split("\n")
@@ -74,12 +77,12 @@ class Journal:
             )
         self._insert("decisions", DECISION_COLUMNS, values)
         self._new_seqs += values[0::DECISION_COLUMNS]
-        self._new_ids += values[1::DECISION_COLUMNS]
+        self._new_hashes.append(ids.hashes(values[1::DECISION_COLUMNS]))
 
     def index_ids(self) -> None:
         """Once for a batch, because many keys at once are cheaper to insert."""
-        if self._new_ids:
-            hashes = ids.hashes(self._new_ids)
+        if self._new_seqs:
+            hashes = np.concatenate(self._new_hashes)
             self._seen.add(hashes)
             ids.add(self._store, np.array(self._new_seqs, np.int64), hashes)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import kernel
+from metasift.jit import kernel, prefetch
 from metasift.storage import ids
 from metasift.storage.store import Store
 
@@ -31,6 +31,7 @@ def _probe(words: NDArray[np.int64], hashes: NDArray[np.int64], add: bool) -> ND
     """Test, and perhaps set, four bits of one word for each hash."""
     present = np.empty(len(hashes), np.bool_)
     for i in range(len(hashes)):
+        prefetch(words, hashes[min(i + 16, len(hashes) - 1)] & (len(words) - 1))
         word = hashes[i] & (len(words) - 1)
         mixed = hashes[i] * 0x2545F4914F6CDD1D
         bits = 0

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from metasift.errors import InputError
+from metasift.messages.parse import line_feeds
 from metasift.messages.readers.source import ENCODING_HINT, Source
 from metasift.messages.types import Rejected
 
@@ -38,7 +39,7 @@ class LineCutter:
             self.line += len(ended)
         if end := chunk.rfind(b"\n") + 1:
             block = Block(self.line, self.rest + chunk[:end])
-            self.line += chunk.count(b"\n")
+            self.line += line_feeds(chunk)
             self.rest = b""
             yield block
         self.rest += chunk[end:]
