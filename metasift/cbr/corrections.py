@@ -31,7 +31,8 @@ class Corrections(NamedTuple):
     buckets: NDArray[np.int64]  # by the high bits of a sketch: the first link
     tags: NDArray[np.uint16]  # by bucket: a bit for the low four bits of each sketch in its chain
     serial: NDArray[np.int64]  # of the newest
-    sketch: NDArray[np.uint32]  # working space, like `marks`
+    sketch: NDArray[np.uint32]  # working space, like the two below
+    found: NDArray[np.int64]  # serial numbers
     marks: NDArray[np.uint8]  # 1 for each term of the message in hand
 
 
@@ -45,6 +46,7 @@ def no_corrections() -> Corrections:
         np.zeros(2**BUCKET_BITS, np.uint16),
         np.full(1, KEPT, np.int64),
         np.zeros(SKETCHES, np.uint32),
+        np.zeros(SKETCHES * NEWEST, np.int64),
         np.zeros(MARKS, np.uint8),
     )
 
@@ -99,10 +101,10 @@ def doubt(book: Corrections, key: int, amount: int) -> None:
 
 
 @inner
-def near_identical(book: Corrections, query: Terms, row: int, regime: int) -> tuple[int, float]:
-    """The regime's most similar correction that shares a sketch, or -1; the newer wins a tie."""
+def akin(book: Corrections, query: Terms, row: int, regime: int) -> int:
+    """List in `book.found` the regime's corrections that share a sketch, and return how many."""
     sketch(query, row, book.sketch)
-    best, likeness, marked = 0, 0.0, False
+    count = 0
     for part in book.sketch:
         if not book.tags[part >> 32 - BUCKET_BITS] >> (part & 15) & 1:
             continue
@@ -111,18 +113,25 @@ def near_identical(book: Corrections, query: Terms, row: int, regime: int) -> tu
             serial, place = link // SKETCHES, link % (KEPT * SKETCHES)
             if serial <= book.serial[0] - KEPT:
                 break
-            if book.sketches[place] == part and serial != best:
-                kept = book.kept[serial % KEPT]
-                if kept["regime"] == regime and kept["doubts"] <= 0:
-                    if not marked:
-                        marked = True
-                        mark(book.marks, query, row, True)
-                    alike = jaccard(book, serial % KEPT, query.sizes[row])
-                    if alike > likeness or (alike == likeness and serial > best):
-                        best, likeness = serial, alike
+            kept = book.kept[serial % KEPT]
+            if book.sketches[place] == part and kept["regime"] == regime and kept["doubts"] <= 0:
+                book.found[count] = serial
+                count += count == 0 or book.found[count - 1] != serial
             link = int(book.chains[place])
-    if marked:
-        mark(book.marks, query, row, False)
+    return count
+
+
+@inner
+def most_alike(book: Corrections, query: Terms, row: int, count: int) -> tuple[int, float]:
+    """The most similar of the corrections found, or -1; the newer wins a tie."""
+    mark(book.marks, query, row, True)
+    best, likeness = 0, 0.0
+    for at in range(count):
+        serial = int(book.found[at])
+        alike = jaccard(book, serial % KEPT, query.sizes[row])
+        if alike > likeness or (alike == likeness and serial > best):
+            best, likeness = serial, alike
+    mark(book.marks, query, row, False)
     return (best % KEPT if best else -1), likeness
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.cbr.corrections import Corrections, doubt, near_identical, remember
+from metasift.cbr.corrections import KEPT, Corrections, akin, doubt, most_alike, remember
 from metasift.cbr.index import Records
 from metasift.cbr.terms import Terms
 from metasift.jit import inner, lean_kernel
@@ -55,8 +55,15 @@ def revise(probabilities: NDArray[np.float32], label: int, confidence: float) ->
 
 
 @inner
-def match_correction(book: Corrections, query: Terms, row: int, regime: int, match: Any) -> None:
-    slot, likeness = near_identical(book, query, row, regime)
+def match_correction(
+    book: Corrections, query: Terms, row: int, regime: int, chances: NDArray[np.float32], match: Any
+) -> None:
+    count, disputed = akin(book, query, row, regime), False
+    for at in range(count):
+        disputed |= chances[book.kept[book.found[at] % KEPT]["label"]] <= 0.5
+    if not disputed:  # whichever is nearest, it would change nothing
+        return
+    slot, likeness = most_alike(book, query, row, count)
     if likeness >= AKIN_FROM:
         match["kind"] = NEAR if likeness >= NEAR_FROM else AKIN
         match["precedent"], match["label"] = book.kept[slot]["key"], book.kept[slot]["label"]
@@ -78,7 +85,7 @@ def revise_all(
         key, match = steps.keys[row], steps.matches[row]
         if steps.ops[step] == DECIDE:
             if match["kind"] == NONE:
-                match_correction(book, query, row, regime, match)
+                match_correction(book, query, row, regime, probabilities[row], match)
             if match["kind"] != NONE and probabilities[row, match["label"]] <= 0.5:
                 confidence = trust(record, match["kind"])
                 if confidence > probabilities[row, match["label"]]:

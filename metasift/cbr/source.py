@@ -104,7 +104,7 @@ class PrecedentSource:
 
     def _revision(self) -> State:
         arrays = {f"corrections.{n}": array for n, array in self._corrections._asdict().items()}
-        del arrays["corrections.sketch"], arrays["corrections.marks"]
+        del arrays["corrections.sketch"], arrays["corrections.found"], arrays["corrections.marks"]
         return {**arrays, "disputes": self._disputes, "record": self._record}
 
     def state(self) -> State:

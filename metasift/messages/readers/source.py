@@ -16,6 +16,8 @@ from metasift.config.reading import Reading
 from metasift.errors import InputError
 
 CHUNK = 2**20
+# Each commit waits for the disk and finds the processor's caches cold, so batches are large.
+BATCH, BULK, BULK_WAIT = 4 * CHUNK, 2**16, 0.003
 GZIP = b"\x1f\x8b"
 GZIP_WINDOW = 16 + zlib.MAX_WBITS
 ENCODING_HINT = "name its encoding with --encoding, such as cp1252 or utf-16"
@@ -80,16 +82,20 @@ def _peek(
 def _arrivals(stream: BufferedIOBase, progress: Progress | None) -> Iterator[bytes]:
     with suppress(OSError, AttributeError):  # a wider pipe gives larger batches, on Linux
         fcntl.fcntl(stream, fcntl.F_SETPIPE_SZ, CHUNK)
-    while chunk := stream.read1(CHUNK):
-        while len(chunk) < CHUNK and _is_ready(stream) and (more := stream.read1(CHUNK)):
-            chunk += more
+    while chunk := stream.read1(BATCH):
+        parts, size = [chunk], len(chunk)
+        while size < BATCH and _is_ready(stream, size) and (more := stream.read1(BATCH - size)):
+            parts.append(more)
+            size += len(more)
         if progress:
-            progress(len(chunk))
-        yield chunk
+            progress(size)
+        yield b"".join(parts)
 
 
-def _is_ready(stream: BufferedIOBase) -> bool:
-    return not stream.seekable() and bool(select.select([stream], [], [], 0)[0])
+def _is_ready(stream: BufferedIOBase, size: int) -> bool:
+    """A writer of bulk gets a moment to fill the pipe again."""
+    wait = BULK_WAIT if size >= BULK else 0
+    return not stream.seekable() and bool(select.select([stream], [], [], wait)[0])
 
 
 def _inflated(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
@@ -99,7 +105,7 @@ def _inflated(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
             while data := data.lstrip(b"\0") if inflater.eof else data:
                 if inflater.eof:  # gzip files may be joined end to end
                     inflater = zlib.decompressobj(GZIP_WINDOW)
-                yield inflater.decompress(data, CHUNK)
+                yield inflater.decompress(data, BATCH)
                 data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
         yield inflater.flush()
     except zlib.error as error:
