@@ -20,7 +20,8 @@ USER 10001
 # Compile the kernels, with a stream long enough to hold a change of regime.
 RUN metasift demo --print 6000 > /tmp/desk.jsonl \
     && metasift filter /tmp/desk.jsonl --state /tmp/state > /dev/null \
-    && metasift explain ticket-5000 --state /tmp/state > /dev/null \
+    && python -c "from metasift.daemon.warm_up import exercise; exercise()" \
+    && echo '{"session": "a", "page": "/"}' | metasift links follow - > /dev/null \
     && rm -r /tmp/desk.jsonl /tmp/state
 
 # This address needs a token: pass METASIFT_HTTP_TOKEN, or the daemon refuses to start.

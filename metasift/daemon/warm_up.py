@@ -13,6 +13,16 @@ log = logging.getLogger(__name__)
 SLOW_SECONDS = 4.0
 
 
+def exercise() -> None:
+    """Decide text and numbers on a scratch store."""
+    with Sifter() as scratch:
+        scratch.sift(support_desk(100))
+        scratch.explain("ticket-100")
+        scratch.sift(
+            {"load": n % 7, "zone": "ab"[n % 7 > 2], "label": n % 7 > 3} for n in range(80)
+        )
+
+
 class WarmUp(Part):
     name = "start"
 
@@ -32,12 +42,7 @@ class WarmUp(Part):
         )
         notice.start()
         try:
-            with Sifter() as scratch:
-                scratch.sift(support_desk(100))
-                scratch.explain("ticket-100")
-                scratch.sift(
-                    {"load": n % 7, "zone": "ab"[n % 7 > 2], "label": n % 7 > 3} for n in range(80)
-                )
+            exercise()
         except Exception:
             log.exception("the kernels could not be prepared")
         finally:
