@@ -30,10 +30,11 @@ class Case(NamedTuple):
     stream: str
     messages: int
     label_every: int  # 0: labels for the first thousand messages only
+    rounds: int = 1
 
 
 CASES = [
-    Case("tweets, 2 classes, 1 label in 10", "crisis_informative", 250_000, 10),
+    Case("tweets, 2 classes, 1 label in 10", "crisis_informative", 250_000, 10, rounds=7),
     Case("the same, a million", "crisis_informative", 1_000_000, 10),
     Case("the same, one message", "crisis_informative", 1, 10),
     Case("tweets, no labels after the first 1,000", "crisis_informative", 250_000, 0),
@@ -89,9 +90,12 @@ def filter_row(data: Path, case: Case, folder: Path) -> list[object]:
     classes = str(max(2, len({event.get("label") for event in stream}) - 1))
     peer = [sys.executable, "-m", "benchmarks.peers"]
     file.write_bytes(msgspec.json.Encoder().encode_lines(stream))
-    shutil.rmtree(state, ignore_errors=True)
-    ours = cost([*METASIFT, "filter", "--state", str(state)], file)
-    vw = cost([*peer, "vw", classes], file)
+    pairs = []
+    for _ in range(case.rounds):
+        shutil.rmtree(state, ignore_errors=True)
+        ours = cost([*METASIFT, "filter", "--state", str(state)], file)
+        pairs.append((ours, cost([*peer, "vw", classes], file)))
+    ours, vw = (sorted(costs)[case.rounds // 2] for costs in zip(*pairs, strict=True))
     start = stream[: RIVER_MESSAGES * 5 // int(classes) if int(classes) > 5 else 5 * RIVER_MESSAGES]
     file.write_bytes(msgspec.json.Encoder().encode_lines(start))
     river = sum("text" in event for event in start) / cost([*peer, "river", classes], file).cpu
@@ -154,7 +158,7 @@ def measure(data: Path, quick: bool) -> list[Table]:
     cases = CASES[:1] if quick else CASES
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        filter_row(data, CASES[0]._replace(messages=5000), folder)  # compiles the kernels
+        filter_row(data, CASES[0]._replace(messages=5000, rounds=1), folder)  # compiles the kernels
         filtering = [filter_row(data, cases[0], folder)]
         starting = start_rows(folder)
         filtering += [filter_row(data, case, folder) for case in cases[1:]]
@@ -166,7 +170,8 @@ def measure(data: Path, quick: bool) -> list[Table]:
             " out. A public stream is repeated, each message with a random id and one added word;"
             " labels come 100 messages late. metasift has its defaults and stores everything. The"
             " peers (`benchmarks/peers.py`) store nothing and use single words: Vowpal Wabbit"
-            " `--oaa` from Python, and River's naive Bayes on the first 50,000 lines or fewer.",
+            " `--oaa` from Python, and River's naive Bayes on the first 50,000 lines or fewer."
+            " The first row is the median of seven alternating runs; the others are single runs.",
             ["Case", "Messages", "metasift", "VW", "Ratio", "River", "Ratio", "metasift's MB"],
             filtering,
         ),
