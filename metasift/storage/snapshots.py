@@ -1,9 +1,11 @@
 """Named sets of plain arrays: a JSON table of contents and their bytes, in one zstd frame."""
 
 import io
+import shutil
+import tempfile
 import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -27,16 +29,30 @@ class DamagedSnapshotError(StoreError):
 
 
 def save(store: Store, name: str, seq: int, arrays: Mapping[str, NDArray[Any]]) -> None:
-    save_packed(store, name, seq, pack(arrays))
+    """By way of a file, so that the packed arrays are never in memory beside the model."""
+    try:
+        with tempfile.TemporaryFile(dir=store.folder) as packed:
+            _pack_into(packed, arrays)
+            _save_file(store, name, seq, packed)
+    except OSError as error:
+        raise StoreError(
+            f"cannot write a snapshot: the disk is full or failing ({error})"
+        ) from None
 
 
 def save_packed(store: Store, name: str, seq: int, packed: bytes) -> None:
+    _save_file(store, name, seq, io.BytesIO(packed))
+
+
+def _save_file(store: Store, name: str, seq: int, packed: IO[bytes]) -> None:
     """Written and read as a stream, because SQLite would make two copies of a bound value."""
+    size = packed.seek(0, io.SEEK_END)
+    packed.seek(0)
     with store.transaction(), store.errors():
         insert = "REPLACE INTO snapshots VALUES (?, ?, ?, zeroblob(?))"
-        row = store.execute(insert, (name, seq, time.time(), len(packed))).lastrowid or 0
+        row = store.execute(insert, (name, seq, time.time(), size)).lastrowid or 0
         with store.connection.blobopen("snapshots", "arrays", row) as blob:
-            blob.write(packed)
+            shutil.copyfileobj(packed, blob)
 
 
 def load(store: Store, name: str) -> Snapshot | None:
@@ -62,18 +78,22 @@ def drop(store: Store, *names: str) -> None:
 
 
 def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    packed = io.BytesIO()
+    _pack_into(packed, arrays)
+    return packed.getvalue()
+
+
+def _pack_into(packed: IO[bytes], arrays: Mapping[str, NDArray[Any]]) -> None:
     contents = [
         (name, np.lib.format.dtype_to_descr(array.dtype), array.shape)
         for name, array in arrays.items()
     ]
     header = msgspec.json.encode(contents)
-    packed = io.BytesIO()
     compressor = zstandard.ZstdCompressor(level=-1, write_checksum=True)
     with compressor.stream_writer(packed, closefd=False) as stream:
         stream.write(len(header).to_bytes(4, "little") + header)
         for array in arrays.values():
             stream.write(_bytes_of(np.ascontiguousarray(array)))
-    return packed.getvalue()
 
 
 def unpack(packed: Any) -> State:

@@ -100,8 +100,10 @@ def transfer(rows: NDArray[Any], cells: NDArray[Any], target: Table, compact: bo
             free, room = target.used[CELLS], 2
             while room < row["size"]:
                 room *= 2
-            for offset in range(row["size"]):
-                target.cells[free + offset] = cells[row["start"] + offset]
+            for offset in range(room):  # cell 0 is blank, as spare cells must be
+                target.cells[free + offset] = cells[
+                    (row["start"] + offset) * (offset < row["size"])
+                ]
             target.slots[at]["start"] = free
             target.used[CELLS] += room
 
@@ -163,15 +165,19 @@ class BoundedTable:
             self.table = Table(np.zeros(2 * len(slots), SLOT), cells, np.array([0, used[CELLS]]))
             transfer(slots, cells, self.table, False)
         else:
-            self._keep_best(slots[slots["size"] > 0], cells, len(slots))
+            self._keep_best(slots[slots["size"] > 0], cells)
 
-    def _keep_best(self, rows: NDArray[Any], cells: NDArray[Any], slots: int) -> None:
+    def _keep_best(self, rows: NDArray[Any], cells: NDArray[Any]) -> None:
+        """`cells` may be the table's own: rows only move towards its start."""
+        slots, arena, used = self.table
         rows = rows[np.argsort(rows["start"])]  # oldest first, which compaction preserves
-        ranking = np.argsort(rows["total"], kind="stable")[::-1][: slots // 3]
+        ranking = np.argsort(rows["total"], kind="stable")[::-1][: len(slots) // 3]
         rooms = np.cumsum(np.exp2(np.ceil(np.log2(rows["size"][ranking].clip(2)))))
         kept = np.sort(ranking[rooms < 0.6 * self._most_cells])
-        self.table = self._empty(slots, cells.dtype)
+        end = used[CELLS]
+        slots.view(np.uint8)[:], used[:] = 0, (0, 2)
         transfer(rows[kept], cells, self.table, True)
+        arena[used[CELLS] : end].view(np.uint8)[:] = 0
 
     def state(self) -> State:
         """The cells are not copied, so use the state before the table changes."""
@@ -186,7 +192,8 @@ class BoundedTable:
         cell, slots = self.table.cells.dtype, int(state["slots"][0])
         rows, cells = state["rows"].copy().view(SLOT), state["cells"].view(cell)
         if slots > self._most_slots or len(cells) > self._most_cells:  # the bound was lowered
-            self._keep_best(rows, cells.copy(), min(slots, self._most_slots))
+            self.table = self._empty(min(slots, self._most_slots), cell)
+            self._keep_best(rows, cells.copy())
             return
         self.table = self._empty(slots, cell)
         self.table.cells[: len(cells)].view(np.uint32)[:] = state["cells"]
