@@ -19,6 +19,9 @@ from metasift.metanet.tape import LEARN, UNLEARN, Tape
 
 BATCH = 2000
 
+# No store stands behind it, so it holds more than a daemon's index does.
+DEFAULTS = {"capacity": 100_000}
+
 
 class CaseBase:
     """Labelled cases in memory. Keyword arguments are those of the `precedents` settings.
@@ -32,7 +35,7 @@ class CaseBase:
 
     def __init__(self, **settings: Any) -> None:
         try:
-            self._source = PrecedentSource(msgspec.convert(settings, Precedents))
+            self._source = PrecedentSource(msgspec.convert(DEFAULTS | settings, Precedents))
         except msgspec.ValidationError as error:
             raise SettingsError(str(error)) from error
         self._parser = Parser(Settings())

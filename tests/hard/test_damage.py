@@ -76,7 +76,7 @@ def test_a_full_disk_refuses_batches_until_there_is_room(tmp_path, unbroken):
 
 
 def test_filter_on_a_full_disk_prints_only_what_it_stored_and_can_go_on(tmp_path):
-    records = [{"id": str(n), "text": f"{n} " + "x" * 5000} for n in range(1200)]
+    records = [{"id": str(n), "text": f"{n} " + "x" * 5000} for n in range(3600)]
     (tmp_path / "a.jsonl").write_text(as_lines(records))
     expected = decide(tmp_path / "roomy", records)
     arguments = ["filter", tmp_path / "a.jsonl", "--state", tmp_path / "s"]
@@ -84,7 +84,7 @@ def test_filter_on_a_full_disk_prints_only_what_it_stored_and_can_go_on(tmp_path
         [sys.executable, "-m", "metasift", *arguments],
         capture_output=True,
         text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4_000_000, 4_000_000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (14_000_000, 14_000_000)),
     )
     assert done.returncode == 1
     assert "disk is full" in done.stderr and "Traceback" not in done.stderr
