@@ -13,7 +13,7 @@ Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1e300)]
 
 
 class Precedents(Section, frozen=True):
-    capacity: Annotated[int, msgspec.Meta(ge=1, le=5_000_000)] = 30_000  # distinct messages
+    capacity: Annotated[int, msgspec.Meta(ge=1, le=5_000_000)] = 20_000  # distinct messages
     neighbours: Annotated[int, msgspec.Meta(ge=1, le=100)] = 10  # how many vote
     measure: Measure = "weighted"
     weights: dict[str, Amount] = {}  # by attribute name, or "text"
