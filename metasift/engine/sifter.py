@@ -118,7 +118,7 @@ class Sifter:
         return receipt
 
     def predict(self, records: Iterable[Record]) -> list[dict[str, float]]:
-        """Each message's class probabilities. Nothing is stored or learned."""
+        """Each message's class probabilities. The messages are neither stored nor learned."""
         self._apply_settings()
         if not self._read_only:
             self._end_teaching()
