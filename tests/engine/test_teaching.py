@@ -9,11 +9,11 @@ from tests.streams import FILLER, tickets, unlabelled
 
 
 def vague(count, seed):
-    """Each class has many rare words, so that the order of teaching matters."""
+    """One rare word tells the class, so that the order of teaching matters."""
     rng, records = random.Random(seed), []
     for label in rng.choices("abcd", k=count):
-        words = [f"{label}{rng.choice('pqrstuvw')}{rng.choice('pqrstuvw')}" for _ in range(2)]
-        text = " ".join(words + rng.sample(FILLER.split(), 6))
+        word = f"{label}{rng.choice('pqrstuvw')}{rng.choice('pqrstuvw')}"
+        text = " ".join([word, *rng.sample(FILLER.split(), 6)])
         records.append({"text": text, "label": label})
     return records
 
