@@ -13,7 +13,7 @@ def make_steps(script, keys=None, traces=None):
     `traces` maps ids to the traces of their earlier decisions.
     """
     keys = {} if keys is None else keys
-    steps, rows = Steps(), {}
+    steps, rows = Steps([], [], [], [], []), {}
     for op, message, label in script:
         if message.id not in rows:
             rows[message.id] = len(rows)

@@ -90,7 +90,8 @@ def _evaluate(
     with bar, Sifter(None, settings) as sifter:
         evaluation = Evaluation(sifter, delay, label_every)
         for file in files:
-            for batch in read_events(file, settings, reading, lambda n: bar.advance(task, n)):
+            batches = read_events(file, settings, reading, lambda n: bar.advance(task, n))
+            for batch in map(list, batches):
                 for event in batch:
                     if isinstance(event, Rejected):
                         complaints.add(event.origin, event.reason)

@@ -43,8 +43,7 @@ def command(files: Sequence[str], settings: Settings, reading: Reading) -> None:
                     for bad in (outcome for outcome in outcomes if type(outcome) is Rejected):
                         complaints.add(bad.origin, bad.reason)
                 # Freed now, their memory is still in the processor's cache for the next batch.
-                for used in batch, outcomes, decisions:
-                    used.clear()
+                del batch, outcomes, decisions
     if rejected := complaints.count:
         summary = (
             f"{rejected:,} of {events:,} records were refused; see `metasift dead-letters list`"

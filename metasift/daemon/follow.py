@@ -3,7 +3,7 @@
 import logging
 import threading
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -99,7 +99,7 @@ class FollowPart(Part):
             if not moved:
                 self._stopping.wait(POLL_SECONDS)
 
-    def _events(self, tail: Tail, block: Block | Rejected) -> list[Event]:
+    def _events(self, tail: Tail, block: Block | Rejected) -> Collection[Event]:
         if isinstance(block, Rejected):
             return [block]
         name = str(tail.path)
@@ -125,7 +125,7 @@ def _load(path: Path, sifter: Sifter) -> Cursor:
     return Cursor(*(stored[source] for source in _sources(path) if source in stored))
 
 
-def _commit(path: Path, events: list[Event], cursor: Cursor, sifter: Sifter) -> None:
+def _commit(path: Path, events: Collection[Event], cursor: Cursor, sifter: Sifter) -> None:
     with sifter.transaction():
         sifter.process(events)
         offsets.save(sifter.store, dict(zip(_sources(path), cursor, strict=True)))

@@ -1,7 +1,7 @@
 """One declaration for each HTTP operation. Routing, rights and OpenAPI all derive from it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -66,7 +66,7 @@ class Call:
             raise RefusalError(400, f"the {name} in the path must be a whole number")
         return int(text)
 
-    def submit(self, events: Sequence[Event]) -> Awaitable[list[Outcome]]:
+    def submit(self, events: Collection[Event]) -> Awaitable[list[Outcome]]:
         return self.worker.submit_from_loop(events)
 
     async def run(self, function: Callable[[Sifter], T]) -> T:

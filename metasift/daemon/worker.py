@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -13,6 +13,7 @@ from metasift.config.settings import Settings
 from metasift.daemon.replies import LoopReply, Replies
 from metasift.engine.sifter import Sifter
 from metasift.errors import MetasiftError, StoreError
+from metasift.messages.batch import Batch
 from metasift.messages.types import Event, Outcome
 
 T = TypeVar("T")
@@ -35,7 +36,7 @@ class Job:
     """Events to process, or else a function to call."""
 
     future: Future[Any] | LoopReply
-    events: Sequence[Event] = ()
+    events: Collection[Event] = ()
     function: Callable[[Sifter], Any] | None = None
 
 
@@ -69,13 +70,13 @@ class Worker:
             self._changed.notify()
         self._closed.result()
 
-    def submit(self, events: Sequence[Event]) -> Future[list[Outcome]]:
+    def submit(self, events: Collection[Event]) -> Future[list[Outcome]]:
         """One outcome for each event, once committed. Raises BusyError when the queue is full."""
         future: Future[list[Outcome]] = Future()
         self._enqueue(Job(future, events))
         return future
 
-    def submit_from_loop(self, events: Sequence[Event]) -> Awaitable[list[Outcome]]:
+    def submit_from_loop(self, events: Collection[Event]) -> Awaitable[list[Outcome]]:
         """`submit`, for the HTTP server's event loop."""
         reply = LoopReply(self._replies)
         self._enqueue(Job(reply, events))
@@ -152,7 +153,7 @@ class Worker:
                 job.future.set_result(result)
 
     def _process(self, sifter: Sifter, jobs: list[Job]) -> list[list[Outcome]]:
-        outcomes = sifter.process([event for job in jobs for event in job.events], "daemon")
+        outcomes = sifter.process(Batch.joined(job.events for job in jobs), "daemon")
         self.batches += 1
         shares, start = [], 0
         for job in jobs:

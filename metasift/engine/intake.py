@@ -1,63 +1,91 @@
 """Sorts one batch of events into new messages, repeats and label changes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
 from functools import cached_property
 from zlib import crc32
 
 import msgspec
 
+from metasift.engine.agenda import Agenda
 from metasift.engine.identity import ConflictError, is_same, only_remarks, speaks_of
 from metasift.engine.pipeline import Pipeline
-from metasift.engine.segment import CHECKPOINT, Segment
 from metasift.engine.teaching import LEAST_RUN
 from metasift.errors import InputError
+from metasift.messages.batch import Batch, woven
 from metasift.messages.parse import as_record
-from metasift.messages.types import Event, Feedback, Message, Outcome, Precedent, Receipt, Rejected
+from metasift.messages.types import (
+    Decision,
+    Event,
+    Feedback,
+    Message,
+    Outcome,
+    Precedent,
+    Receipt,
+    Rejected,
+)
 from metasift.storage.entries import Change, Entry
 from metasift.storage.journal import Journal
 
-SEGMENT_POSITIONS = 4096  # how often a long run of messages is cut
-
 
 class Intake:
+    """New unlabelled messages pass in their columns. Every other event is taken by itself."""
+
     def __init__(
-        self, events: Sequence[Event], journal: Journal, pipeline: Pipeline, now: float, origin: str
+        self, batch: Batch, journal: Journal, pipeline: Pipeline, now: float, origin: str
     ) -> None:
-        self._events, self._journal, self._pipeline = events, journal, pipeline
-        self._now, self._origin = now, origin
-        names = [event.id or "" for event in events]
-        self._known, self._waiting = journal.look_up(names)
-        self._seq, self._taught = pipeline.position, pipeline.taught
-        self._segment = Segment()
-        self._results: list[Entry | Receipt | Rejected] = []
-        self.imported: list[Entry] = []  # stored with the current segment, but not decided
+        self._journal, self._pipeline, self._now, self._origin = journal, pipeline, now, origin
+        self._taught = pipeline.taught
         self.rejected: list[Rejected] = []
         self.unheld: list[Feedback] = []  # feedback on messages that this store does not hold
+        named = [event.id or "" for event in batch.others]
+        self._known, self._waiting = journal.look_up(batch.messages.ids, named)
+        rows = dict(zip(batch.messages.ids, range(len(batch.messages)), strict=True))
+        if apart := self._not_simply_new(batch, rows, named):
+            batch = Batch.of(batch, apart)
+            rows = dict(zip(batch.messages.ids, range(len(batch.messages)), strict=True))
+        self.agenda = Agenda(batch.messages, pipeline.position, now)
+        self._known |= self.agenda.single_out({rows[id_] for id_ in named if id_ in rows})
+        # What is answered besides the decisions of the agenda, and after how many of those.
+        self._results: list[Entry | Receipt | Rejected] = []
+        self._places: list[int] = []
+        self._take(batch)
 
-    def segments(self, teaching_ended: Callable[[], None]) -> Iterator[Segment]:
-        """Each segment must be played before the next is asked for."""
-        known, results, pipeline = self._known, self._results, self._pipeline
-        for event in self._events:
-            if type(event) is Message and event.label is None and event.id not in known:
-                if self._taught >= LEAST_RUN:
-                    yield from self._rest()
-                    teaching_ended()
-                self._taught = 0
-                results.append(entry := self._admit(event, self._segment.entries))
-                if not self._waiting and self._seq % SEGMENT_POSITIONS:
-                    continue
-                self._change(entry, self._claim_waiting(event.id, None))
-            else:
-                results.append(self._other(event))
-            segment, room = self._segment, CHECKPOINT - pipeline.changes % CHECKPOINT
-            if len(segment.changes) >= room or len(segment.entries) >= SEGMENT_POSITIONS // 2:
-                self._segment = segment.split_off(room)
-                yield segment
-                self.imported = []
-        yield from self._rest()
+    def outcomes(self, decisions: list[Decision]) -> list[Outcome]:
+        """One for each event, given the decisions of the agenda's segments."""
+        results = [r.decision if type(r) is Entry else r for r in self._results]
+        return woven(decisions, self._places, results)  # type: ignore[arg-type]
 
-    def _other(self, event: Event) -> Entry | Receipt | Rejected:
-        """Anything but a new message without a label."""
+    def _not_simply_new(self, batch: Batch, rows: dict[str, int], named: list[str]) -> set[str]:
+        """The ids of messages that have none, come again, or were spoken of before they came."""
+        ids = batch.messages.ids
+        apart = {id_ for id_ in ("", *self._known, *self._waiting) if id_ in rows}
+        if len(rows) < len(ids):
+            apart.update(id_ for id_, count in Counter(ids).items() if count > 1)
+        early = zip(named, batch.places, strict=True)
+        return apart.union(id_ for id_, place in early if rows.get(id_, -1) >= place)
+
+    def _take(self, batch: Batch) -> None:
+        agenda = self.agenda
+        for place, event in zip(batch.places, batch.others, strict=True):
+            if place > agenda.passed:
+                self._stop_teaching()
+                agenda.pass_until(place)
+            decided = agenda.decided
+            result = self._event(event)
+            if agenda.decided == decided:
+                self._results.append(result)
+                self._places.append(decided)
+        if len(batch.messages) > agenda.passed:
+            self._stop_teaching()
+            agenda.pass_until(len(batch.messages))
+
+    def _stop_teaching(self) -> None:
+        """A new message without a label is about to come."""
+        if self._taught >= LEAST_RUN:
+            self.agenda.end_teaching()
+        self._taught = 0
+
+    def _event(self, event: Event) -> Entry | Receipt | Rejected:
         try:
             if isinstance(event, Feedback):
                 return self._feedback(event)
@@ -67,20 +95,14 @@ class Intake:
         except InputError as error:
             return self._refuse(event, error)
 
-    def _rest(self) -> Iterator[Segment]:
-        if self._segment.entries or self._segment.changes:
-            yield self._segment
-            self._segment, self.imported = Segment(), []
-
-    def outcomes(self) -> list[Outcome]:
-        return [r.decision if type(r) is Entry else r for r in self._results]  # type: ignore[misc]
-
     def _message(self, message: Message) -> Entry | Receipt:
         earlier = self._known.get(message.id)
         label = self._spelling(message.label)
         if earlier is None:
-            entry = self._admit(message, self._segment.entries)
-            self._change(entry, self._claim_waiting(message.id, label), taught=True)
+            if label is None:
+                self._stop_teaching()
+            entry = self._admit(message)
+            self._change(entry, self._claim_waiting(message.id, label), taught=label is not None)
             return entry
         entry, same = earlier, is_same(message, earlier.message)
         if not same and label is not None and speaks_of(message, earlier.message):
@@ -92,7 +114,7 @@ class Intake:
         if earlier.imported or not same:
             # It still needs a decision of its own. Then the label moves to the new entry.
             self._taught, standing = 0, earlier.label
-            entry = self._admit(message, self._segment.entries)
+            entry = self._admit(message)
             self._change(earlier, None)
             self._change(entry, standing)
         if label is not None:
@@ -124,29 +146,28 @@ class Intake:
             return self._wait(message.id, None)
         else:
             self._claim_waiting(message.id, label)
-            entry = self._admit(message, self.imported)
-            entry.trace, entry.imported = precedent.trace, True
+            entry = self._admit(message, imported=True)
+            entry.trace = precedent.trace
             return self._change(entry, label, taught=not precedent.trace)
         return self._change(entry, label)
 
-    def _admit(self, message: Message, entries: list[Entry]) -> Entry:
-        self._seq += 1
+    def _admit(self, message: Message, imported: bool = False) -> Entry:
+        seq = self.agenda.position + 1
         if not message.id:
             # The checksum keeps apart the ids that two stores make up at the same position.
             content = crc32(msgspec.json.encode((message.text, message.attributes), order="sorted"))
-            message = msgspec.structs.replace(message, id=f"auto-{self._seq}-{content:08x}")
-        entry = self._known[message.id] = Entry(self._seq, message, self._now)
-        entries.append(entry)
+            message = msgspec.structs.replace(message, id=f"auto-{seq}-{content:08x}")
+        entry = self._known[message.id] = Entry(seq, message, self._now, imported=imported)
+        self.agenda.add_entry(entry)
         return entry
 
     def _change(self, entry: Entry, label: str | None, taught: bool = False) -> Receipt:
         previous, entry.label = entry.label, label
         if label == previous:
             return Receipt(entry.message.id, label, "unchanged")
-        self._seq += 1
         self._taught += taught
-        change = Change(self._seq, entry, self._now, label, previous, taught=taught)
-        self._segment.changes.append(change)
+        seq = self.agenda.position + 1
+        self.agenda.add_change(Change(seq, entry, self._now, label, previous, 0, None, taught))
         if label is None:
             return Receipt(entry.message.id, None, "retracted")
         return Receipt(entry.message.id, label, "learned" if previous is None else "corrected")

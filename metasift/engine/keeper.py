@@ -29,6 +29,7 @@ class Keeper:
         self._store, self._settings, self._live, self._rules = store, settings, live, rules
         self._pipeline: Pipeline | None = None
         self.changed = False
+        self.relearned = False  # the snapshots hold classifiers of another layout
         self.saved = 0  # the position of the last snapshot
         self._unsaved_seconds = 0.0
         self._saving_seconds = 0.0
@@ -102,8 +103,10 @@ class Keeper:
     def _load(self) -> Pipeline:
         pipeline = Pipeline(self._settings, self._live)
         try:
-            if snapshot := snapshots.load(self._store, LIVE):
-                pipeline.restore(snapshot.arrays)
+            snapshot = snapshots.load(self._store, LIVE)
+            if snapshot and not pipeline.restore(snapshot.arrays):
+                self._relearn(pipeline)
+            del snapshot
         except snapshots.DamagedSnapshotError as error:
             log.warning("%s; building the model again from the journal", error)
             pipeline.set_rules(self._rules)
@@ -114,3 +117,10 @@ class Keeper:
         pipeline.position = last_position(self._store)
         self._unsaved_seconds = time.thread_time() - started
         return pipeline
+
+    def _relearn(self, pipeline: Pipeline) -> None:
+        log.info("another release wrote the model; learning it anew from the labelled messages")
+        pipeline.set_rules(pipeline.statements)
+        for segment in replay.precedents(self._store, pipeline.position):
+            pipeline.regime = int(segment.classify(pipeline.classifier).regimes[-1])
+        self.relearned = True

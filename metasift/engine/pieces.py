@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.engine.steps import Verdicts
+from metasift.messages.batch import Messages
 from metasift.messages.features import featurize
 from metasift.messages.types import Message
 from metasift.metanet.tape import DECIDE, Tape
@@ -51,6 +52,7 @@ def play_in_pieces(
     stretches = list(cuts(count, arrivals, len(classes) - len(arrivals)))
     if stretches == [(slice(0, count), len(classes))]:
         return play(steps.tape(classes), earlier)
+    columns = Messages.of(steps.messages)
     traces = np.full(rows, b"", object)
     for row, trace in earlier.items():
         traces[row] = trace
@@ -58,7 +60,7 @@ def play_in_pieces(
     regimes, foresight = np.ones(count, np.int32), np.full(count, np.nan, np.float32)
     for part, known in stretches:
         used, local = np.unique(steps.rows[part], return_inverse=True)
-        messages = [steps.messages[row] for row in used.tolist()]
+        messages = columns.take(used.tolist())
         ops = steps.ops[part]
         piece = Numbered(
             ops, local.astype(np.int32), steps.labels[part], messages, steps.keys[used]

@@ -13,6 +13,8 @@ from metasift.engine.segment import CHECKPOINT, Segment
 from metasift.metanet.experts.statements import Statement
 from metasift.metanet.tape import State
 
+# Raised when the classifier's arrays change in shape or meaning. It is then learned anew.
+LAYOUT = 1
 SEMANTIC = "classifier/semantic/"
 Totals: Any = tuple[int, int, int, int, dict[str, int], list[Statement], Policy]
 
@@ -61,15 +63,15 @@ class Pipeline:
 
     def play(self, segment: Segment) -> bool:
         """Decide and learn. Returns whether the segment ended at a checkpoint."""
+        if not segment.end:
+            return False
         verdicts = segment.classify(self.classifier)
-        self.regime = int(verdicts.regimes[-1])
+        self.position, self.regime = segment.end, int(verdicts.regimes[-1])
         self.taught = segment.taught_at_end(self.taught)
-        if segment.entries:
-            self.regulator.decide(segment.entries, verdicts)
-            self.position = segment.entries[-1].seq
+        if len(segment.entries):
+            segment.note(self.regulator.decide(segment.entries, verdicts))
         if not segment.changes:
             return False
-        self.position = max(self.position, segment.changes[-1].seq)
         self.monitor.observe(segment.changes, self.classifier.contexts)
         before, self.changes = self.changes, self.changes + len(segment.changes)
         if before // CHECKPOINT == self.changes // CHECKPOINT:
@@ -84,9 +86,14 @@ class Pipeline:
         regulator = self.regulator
         counts = self.position, self.changes, self.taught, self.regime, regulator.routes
         totals = to_json((*counts, self.statements, regulator.policy))
-        return self._unused | gather(self._parts()) | {"flags": regulator.flags, "totals": totals}
+        own: State = {"flags": regulator.flags, "totals": totals, "layout": to_json(LAYOUT)}
+        return self._unused | gather(self._parts()) | own
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: State) -> bool:
+        """Returns False, with the classifier left blank, if that part has another layout."""
+        fits = "layout" in state and from_json(state["layout"], int) == LAYOUT
+        if not fits:
+            state = {k: v for k, v in state.items() if not k.startswith("classifier/")}
         totals = from_json(state["totals"], Totals)
         self.position, self.changes, self.taught, self.regime, routes = totals[:5]
         self.regulator.routes, self.regulator.flags = Counter(routes), state["flags"]
@@ -95,6 +102,7 @@ class Pipeline:
         scatter(state, self._parts())
         if not self.classifier.semantic:
             self._unused = {k: v for k, v in state.items() if k.startswith(SEMANTIC)}
+        return fits
 
     def _parts(self) -> dict[str, Stateful]:
         gates = {f"gate {route.encode().hex()}": g for route, g in self.regulator.gates.items()}

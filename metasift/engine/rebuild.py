@@ -4,16 +4,15 @@ from metasift.engine import replay, teaching, trial
 from metasift.engine.classifier import Classifier
 from metasift.engine.keeper import Keeper
 from metasift.engine.pipeline import Pipeline
-from metasift.engine.repair import PREVIOUS, Repair
-from metasift.storage import regime_names, snapshots
+from metasift.engine.repair import Repair
+from metasift.storage import regime_names
 from metasift.storage.store import Store
 
 
 def rebuild(store: Store, keeper: Keeper, repair: Repair) -> None:
     """Older snapshots go too, because they hold what the precedents may no longer."""
     pipeline = keeper.to_change()
-    repair.cancel()
-    snapshots.drop(store, PREVIOUS)
+    repair.start_afresh()
     classifier = trial.blank(pipeline.settings, [], pipeline.statements)
     pipeline.forget_judgements()
     for segment in replay.precedents(store, pipeline.position):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import Self
 
 import msgspec
@@ -15,9 +14,9 @@ from metasift.engine.capacity import Gate
 from metasift.engine.review import Reviewer
 from metasift.engine.steps import Verdicts
 from metasift.jit import kernel
-from metasift.messages.types import DEFERRED, UNSURE, Decision
+from metasift.messages.types import DEFERRED, UNSURE
 from metasift.metanet.experts.candidates import CandidateLists
-from metasift.storage.entries import Entry
+from metasift.storage.columns import Decisions, Entries
 
 
 class Policy(msgspec.Struct, frozen=True):
@@ -59,37 +58,35 @@ class Regulator:
         self._costs = np.zeros((0, 0))
         self._costed: Sequence[str] = []
 
-    def decide(self, entries: Sequence[Entry], verdicts: Verdicts) -> None:
-        """Give each entry its decision."""
-        probabilities = verdicts.probabilities[: len(entries)]
+    def decide(self, entries: Entries, verdicts: Verdicts) -> Decisions:
+        count, classes = len(entries), verdicts.classes
+        probabilities = verdicts.probabilities[:count]
         chosen, confidences, unsure = _choose(
-            probabilities, self._cost_table(verdicts.classes), self.policy.min_confidence
+            probabilities, self._cost_table(classes), self.policy.min_confidence
         )
-        flags = self.reviewer.flag(verdicts.gains[: len(entries)])
+        flags = self.reviewer.flag(verdicts.gains[:count])
         self.flags += np.bincount(flags, minlength=3)
-        indices = chosen.tolist()
-        labels = map([*verdicts.classes, None].__getitem__, indices)
-        routes = map([*verdicts.classes, UNSURE].__getitem__, indices)
-        ids, reviews = map(attrgetter("message.id"), entries), (flags > 0).tolist()
-        decisions = list(map(Decision, ids, labels, confidences.tolist(), routes, reviews))
-        for entry, decision, flag in zip(entries, decisions, flags.tolist(), strict=True):
-            entry.decision, entry.review = decision, flag
+        labels = np.array([*classes, None], object)[chosen].tolist()
+        chosen[unsure] = -1
+        routes = np.array([*classes, UNSURE], object)[chosen].tolist()
+        decisions = Decisions(labels, confidences.tolist(), routes, flags.tolist(), [None] * count)
         if len(rows := unsure.nonzero()[0]):
-            lists = self.candidates.lists(probabilities[rows], verdicts.classes)
+            lists = self.candidates.lists(probabilities[rows], classes)
             for row, shortlist in zip(rows.tolist(), lists, strict=True):
-                decisions[row].route, decisions[row].candidates = UNSURE, shortlist
+                decisions.candidates[row] = shortlist
         if self.gates:
-            for entry, decision in zip(entries, decisions, strict=True):
-                self._limit(entry, decision)
-        self.routes.update(map(attrgetter("route"), decisions))
+            self._limit(entries, decisions)
+        self.routes.update(routes)
+        return decisions
 
-    def _limit(self, entry: Entry, decision: Decision) -> None:
-        if gate := self.gates.get(decision.route.casefold()):
-            time = (
-                entry.at if self.policy.by_clock or entry.message.ts is None else entry.message.ts
-            )
-            if not gate.admit(time, decision.confidence):
-                decision.route = DEFERRED
+    def _limit(self, entries: Entries, decisions: Decisions) -> None:
+        for row, route in enumerate(decisions.routes):
+            if gate := self.gates.get(route.casefold()):
+                own = None if self.policy.by_clock else entries.messages.times[row]
+                if not gate.admit(
+                    entries.at[row] if own is None else own, decisions.confidences[row]
+                ):
+                    decisions.routes[row] = DEFERRED
 
     def _cost_table(self, classes: Sequence[str]) -> NDArray[np.float64]:
         """[true, chosen]: a mistake costs 1 unless the settings say otherwise."""

@@ -120,6 +120,11 @@ class Repair:
         self._store.execute("UPDATE retrainings SET result = 'cancelled' WHERE result = 'pending'")
         snapshots.drop(self._store, BASE)
 
+    def start_afresh(self) -> None:
+        """Give up the trial and the rollback, whose classifiers are of no more use."""
+        self.cancel()
+        snapshots.drop(self._store, PREVIOUS)
+
     def stop(self) -> None:
         """End the background process. Its trial stays pending."""
         if self._running:

@@ -13,7 +13,6 @@ PAGE = 2048  # messages read at once
 END = 2**62
 CHANGES = """SELECT seq, decision, at, label, previous, regime, foresight, taught
              FROM labels AS l WHERE seq > ? AND seq <= ? {} ORDER BY seq LIMIT ?"""
-STANDS = "AND label NOT NULL AND seq = (SELECT max(seq) FROM labels WHERE decision = l.decision)"
 LABELLED = """SELECT DISTINCT decision FROM labels AS l
               WHERE decision > ? AND decision <= ? {} ORDER BY decision LIMIT ?"""
 
@@ -26,10 +25,9 @@ def everything(store: Store, after: int, changes_before: int) -> Iterator[Segmen
         until = rows[-1][0] if len(rows) == room else END
         condition = "seq > ? AND seq <= ? AND route NOT NULL ORDER BY seq LIMIT ?"
         decided = entries.select(store, condition, (after, until, PAGE))
-        segment = _segment(store, decided, rows, full=len(decided) == PAGE)
-        if not segment.entries and not segment.changes:
+        segment = Segment.of(decided, _changes(store, decided, rows))
+        if not (after := segment.end):
             return
-        after = _last(segment)
         changes_before += len(segment.changes)
         yield segment
 
@@ -38,7 +36,8 @@ def precedents(store: Store, until: int) -> Iterator[Segment]:
     """For a new classifier: the labelled messages, as if only their standing labels had come."""
     examples = teaching.sorted_examples(store, until)
     yield from teaching.mixed(store, examples)
-    for segment in labelled(store, 0, until, STANDS + " AND NOT taught" * bool(examples)):
+    clause = f"AND {teaching.stands_at(until)}" + " AND NOT taught" * bool(examples)
+    for segment in labelled(store, 0, until, clause):
         for change in segment.changes:
             change.previous = None
         yield segment
@@ -55,27 +54,25 @@ def labelled(store: Store, after: int, until: int, clause: str = "") -> Iterator
         end = rows[-1][0] if len(rows) == PAGE else until
         seqs = [seq for (seq,) in store.execute(LABELLED.format(clause), (after, end, PAGE))]
         found = entries.by_seq(store, seqs)
-        segment = _segment(store, [found[seq] for seq in seqs], rows, full=len(seqs) == PAGE)
-        if not segment.entries and not segment.changes:
+        decided = [found[seq] for seq in seqs]
+        changes = _changes(store, decided, rows)
+        if not decided and not changes:
             return
-        for change in segment.changes:
+        for change in changes:
             change.entry.trace = traces.pop(change.entry.seq, change.entry.trace)
-        after = _last(segment)
+        after = max(records[-1].seq for records in (decided, changes) if records)
         # An import that brought no trace is decided, so that the fusion can learn from it too.
-        segment.entries = [e for e in segment.entries if not (e.imported and e.trace)]
-        if segment.entries or segment.changes:
-            yield segment
-        settled = {change.entry.seq for change in segment.changes}
-        traces |= {e.seq: e.trace for e in segment.entries if e.seq not in settled}
+        decided = [entry for entry in decided if not (entry.imported and entry.trace)]
+        if decided or changes:
+            yield Segment.of(decided, changes)
+        settled = {change.entry.seq for change in changes}
+        traces |= {entry.seq: entry.trace for entry in decided if entry.seq not in settled}
 
 
-def _segment(store: Store, decided: list[Entry], rows: list[Any], full: bool) -> Segment:
-    if full:
+def _changes(store: Store, decided: list[Entry], rows: list[Any]) -> list[Change]:
+    """The changes in these rows; if `decided` is a full page, those that come before its end."""
+    if len(decided) == PAGE:
         rows = [row for row in rows if row[0] < decided[-1].seq]
     known = {entry.seq: entry for entry in decided}
     known |= entries.by_seq(store, {row[1] for row in rows} - known.keys())
-    return Segment(decided, [Change(seq, known[owner], *rest) for seq, owner, *rest in rows])
-
-
-def _last(segment: Segment) -> int:
-    return max(records[-1].seq for records in (segment.entries, segment.changes) if records)
+    return [Change(seq, known[owner], *rest) for seq, owner, *rest in rows]

@@ -1,12 +1,16 @@
 """A stretch of the journal that the model plays in one go."""
 
-from bisect import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import isnan
 
+import numpy as np
+
 from metasift.engine.classifier import Classifier
 from metasift.engine.steps import Steps, Verdicts
+from metasift.messages.types import Decision
 from metasift.metanet.tape import DECIDE, LEARN, UNLEARN
+from metasift.storage.columns import Decisions, Entries
 from metasift.storage.entries import Change, Entry
 
 # Segments end at every multiple of this many label changes. Whatever adapts only there behaves
@@ -18,22 +22,26 @@ CHECKPOINT = 128
 class Segment:
     """Messages to decide and label changes to learn. Their `seq` says how they interleave."""
 
-    entries: list[Entry] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
+    entries: Entries
+    changes: list[Change]
+    # By row, the entries that exist one by one too: at least those that a change refers to.
+    singles: dict[int, Entry]
+    decisions: list[Decision] = field(default_factory=list)
 
-    def split_off(self, changes: int) -> "Segment":
-        """Keep what leads up to that many changes, and return the rest."""
-        if len(self.changes) <= changes:
-            return Segment()
-        cut = bisect(self.entries, self.changes[changes - 1].seq, key=lambda entry: entry.seq)
-        rest = Segment(self.entries[cut:], self.changes[changes:])
-        del self.entries[cut:], self.changes[changes:]
-        return rest
+    @classmethod
+    def of(cls, entries: Sequence[Entry], changes: list[Change]) -> "Segment":
+        return cls(Entries.of(entries), changes, dict(enumerate(entries)))
+
+    @property
+    def end(self) -> int:
+        """The last position."""
+        decided = int(self.entries.seqs[-1]) if len(self.entries) else 0
+        return max(decided, self.changes[-1].seq) if self.changes else decided
 
     def taught_at_end(self, before: int) -> int:
         """How many labelled examples follow the last unlabelled message, if `before` did so far."""
         taught = {change.entry.seq for change in self.changes if change.taught}
-        last = next((e.seq for e in reversed(self.entries) if e.seq not in taught), None)
+        last = next((seq for seq in map(int, self.entries.seqs[::-1]) if seq not in taught), None)
         return before + len(taught) if last is None else sum(seq > last for seq in taught)
 
     def classify(self, classifier: Classifier) -> Verdicts:
@@ -41,44 +49,58 @@ class Segment:
 
         The first rows of the verdicts are those of `entries`.
         """
-        count = len(self.entries)
-        keys = [entry.seq for entry in self.entries]
-        messages = [entry.message for entry in self.entries]
-        steps = Steps([DECIDE] * count, list(range(count)), [], messages, keys)
-        placed = self._insert_changes(steps)
+        entries, count = self.entries, len(self.entries)
+        steps, causes = self._steps()
         verdicts = classifier.run(steps)
-        regimes = verdicts.regimes.tolist()
-        # A correction has two steps, and the later one counts.
-        for (place, change), foresight in zip(placed, verdicts.foresight.tolist(), strict=True):
-            change.regime = regimes[place]
-            change.foresight = None if change.label is None or isnan(foresight) else foresight
-        for place, _ in reversed(placed):
-            del regimes[place]
-        for entry, trace, regime in zip(self.entries, verdicts.traces, regimes, strict=False):
-            entry.trace = trace
-            entry.regime = regime
+        regimes = verdicts.regimes
+        if causes:
+            decided = np.equal(steps.ops, DECIDE)
+            noted = zip(
+                causes, regimes[~decided].tolist(), verdicts.foresight.tolist(), strict=True
+            )
+            for change, regime, foresight in noted:  # of a correction's two steps, the later counts
+                change.regime = regime
+                change.foresight = None if change.label is None or isnan(foresight) else foresight
+            regimes = regimes[decided]
+        entries.traces, entries.regimes = verdicts.traces[:count], regimes.tolist()
+        for row, entry in self.singles.items():
+            entry.trace, entry.regime = entries.traces[row], entries.regimes[row]
         return verdicts
 
-    def _insert_changes(self, steps: Steps) -> list[tuple[int, Change]]:
-        """Put the steps that unlearn and learn among those that decide, and say where they went."""
-        keys, count = steps.keys, len(steps.keys)
-        earlier: dict[int, int] = {}  # the rows of messages that were decided before this segment
-        placed: list[tuple[int, Change]] = []
+    def note(self, decisions: Decisions) -> None:
+        """Give the entries their decisions."""
+        self.entries.decisions = decisions
+        self.decisions = decisions.with_ids(self.entries.messages.ids)
+        for row, entry in self.singles.items():
+            entry.decision, entry.review = self.decisions[row], decisions.reviews[row]
+
+    def _steps(self) -> tuple[Steps, list[Change]]:
+        """The steps, and the change behind each one that unlearns or learns."""
+        seqs, count = self.entries.seqs, len(self.entries)
+        if not self.changes:
+            ops = np.full(count, DECIDE, np.int8)
+            return Steps(ops, np.arange(count), [], self.entries.messages, seqs), []
+        messages, traces = self.entries.messages[:], {}
+        rows = {entry.seq: row for row, entry in self.singles.items()}
+        earlier: list[int] = []  # the keys of messages that were decided before this segment
+        taught: list[tuple[Change, int, int, int, str]] = []
         for change in self.changes:
             entry = change.entry
-            row = bisect(keys, entry.seq, hi=count) - 1
-            if row < 0 or keys[row] != entry.seq:
-                row = earlier.setdefault(entry.seq, len(keys))
-            if row == len(keys):
-                keys.append(entry.seq)
-                steps.messages.append(entry.message)
+            if (row := rows.get(entry.seq)) is None:
+                row = rows[entry.seq] = count + len(earlier)
+                earlier.append(entry.seq)
+                messages.append(entry.message)
                 if entry.trace:
-                    steps.traces[row] = entry.trace
-            for op, label in (UNLEARN, change.previous), (LEARN, change.label):
-                if label is not None:
-                    place = bisect(keys, change.seq, hi=count) + len(placed)
-                    steps.ops.insert(place, op)
-                    steps.rows.insert(place, row)
-                    steps.labels.append(label)
-                    placed.append((place, change))
-        return placed
+                    traces[row] = entry.trace
+            if change.previous is not None:
+                taught.append((change, change.seq, row, UNLEARN, change.previous))
+            if change.label is not None:
+                taught.append((change, change.seq, row, LEARN, change.label))
+        causes, positions, subjects, actions, labels = zip(*taught, strict=True)
+        places = seqs.searchsorted(positions) + np.arange(len(taught))
+        ops = np.full(count + len(taught), DECIDE, np.int8)
+        ops[places] = actions
+        by_step = (ops == DECIDE).cumsum() - 1
+        by_step[places] = subjects
+        keys = np.concatenate((seqs, np.array(earlier, np.int64)))
+        return Steps(ops, by_step, list(labels), messages, keys, traces), list(causes)

@@ -1,7 +1,7 @@
 """The Sifter: events in, stored outcomes out."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
@@ -22,6 +22,7 @@ from metasift.engine.repair import Repair
 from metasift.engine.rules_file import RulesFile
 from metasift.engine.status import status
 from metasift.errors import InputError, NotFoundError, SettingsError, StoreError
+from metasift.messages.batch import Batch
 from metasift.messages.parse import Parser
 from metasift.messages.types import (
     Decision,
@@ -85,6 +86,10 @@ class Sifter:
             self._keeper = Keeper(self.store, self.settings, live, self._rules.statements)
             self._repair = Repair(self.store, self._keeper, background=live)
             self._expiry = Expiry(self.store, self._keeper)
+            if self._keeper.relearned and not read_only:
+                with self.transaction():
+                    self._repair.start_afresh()
+                    self._keeper.save()
             cleanup.pop_all()
 
     @property
@@ -126,29 +131,32 @@ class Sifter:
         rows = self.classifier.predict(self._messages(records)).tolist()
         return [dict(zip(classes, row, strict=True)) for row in rows]
 
-    def process(self, events: Sequence[Event], origin: str = "") -> list[Outcome]:
+    def process(self, events: Iterable[Event], origin: str = "") -> list[Outcome]:
         """One outcome for each event, in order, and committed before this returns."""
         with self.transaction():
-            started, now = time.thread_time(), time.time()
-            if self._rules_in_force is not self._rules.statements and Message in map(type, events):
+            started, now, batch = time.thread_time(), time.time(), Batch.of(events)
+            if self._rules_in_force is not self._rules.statements and Message in map(type, batch):
                 self._apply_settings()
             pipeline = self._keeper.to_change()
             journal = self._journal = self._journal or Journal(self.store)
-            intake = Intake(events, journal, pipeline, now, origin)
-            for segment in intake.segments(self._end_teaching):
+            intake = Intake(batch, journal, pipeline, now, origin)
+            decisions: list[Decision] = []
+            for segment, imported, ends_teaching in intake.agenda.items(pipeline.changes):
                 at_checkpoint = pipeline.play(segment)
-                journal.add_entries(intake.imported + segment.entries)
-                journal.add_changes(segment.changes)
+                journal.add(segment.entries, imported, segment.changes)
+                decisions += segment.decisions
                 if at_checkpoint:
                     self._repair.checkpoint()
+                if ends_teaching:
+                    self._end_teaching()
             journal.index_ids()
             if intake.rejected:
                 dead_letters.add(self.store, intake.rejected, now)
             for listener in self.on_unheld if intake.unheld else ():
                 listener(intake.unheld)
-            self._keeper.note_work(time.thread_time() - started, len(events))
+            self._keeper.note_work(time.thread_time() - started, len(batch))
             self._expire()
-        return intake.outcomes()
+        return intake.outcomes(decisions)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -1,22 +1,26 @@
 """What the Sifter asks of the classifier, and what it gets back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metasift.messages.types import Message
 
+Numbers: TypeAlias = list[int] | NDArray[np.integer[Any]]
+
 
 @dataclass(slots=True)
 class Steps:
     """A `Tape` before its messages have features and its labels have numbers."""
 
-    ops: list[int] = field(default_factory=list)
-    rows: list[int] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)  # one for each LEARN or UNLEARN step, in order
-    messages: list[Message] = field(default_factory=list)  # per row
-    keys: list[int] = field(default_factory=list)  # per row
+    ops: Numbers
+    rows: Numbers
+    labels: list[str]  # one for each LEARN or UNLEARN step, in order
+    messages: Sequence[Message]  # per row
+    keys: Numbers  # per row
     # For rows decided earlier, here or by another replica: the trace of that decision.
     traces: dict[int, bytes] = field(default_factory=dict)
 

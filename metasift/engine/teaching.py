@@ -26,10 +26,16 @@ class Example(NamedTuple):
     label: str
 
 
+def stands_at(position: int) -> str:
+    """The condition on `labels AS l` that it is its message's label at that position."""
+    return f"""label NOT NULL AND seq =
+        (SELECT max(seq) FROM labels WHERE decision = l.decision AND seq <= {position:d})"""
+
+
 def sorted_examples(store: Store, until: int) -> list[Example]:
     """The standing labels that came with their messages, if they came sorted. Otherwise none."""
-    query = """SELECT decision, at, label FROM labels AS l WHERE taught AND seq <= ?
-               AND seq = (SELECT max(seq) FROM labels WHERE decision = l.decision) ORDER BY seq"""
+    query = f"""SELECT decision, at, label FROM labels AS l
+                WHERE taught AND seq <= ? AND {stands_at(until)} ORDER BY seq"""
     examples = [Example(*row) for row in store.execute(query, (until,))]
     labels = [example.label for example in examples]
     by_chance = sum(count * (1 - count / len(labels)) for count in Counter(labels).values())
@@ -45,4 +51,4 @@ def mixed(store: Store, examples: list[Example]) -> Iterator[Segment]:
             Change(seq, found[example.seq], example.at, example.label, None)
             for seq, example in enumerate(few, max(found) + 1)
         ]
-        yield Segment([found[seq] for seq in sorted(found)], changes)
+        yield Segment.of([found[seq] for seq in sorted(found)], changes)

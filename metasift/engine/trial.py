@@ -93,9 +93,9 @@ def _contest(store: Store, trial: Trial, action: str, candidate: Classifier) -> 
     for segment in segments:
         stored = [change.foresight for change in segment.changes]
         verdicts = segment.classify(candidate)
-        for entry, p in zip(segment.entries, verdicts.probabilities, strict=False):
-            if entry.seq > trial.start and len(p):
-                guesses[entry.seq] = verdicts.classes[p.argmax()]
+        for seq, p in zip(segment.entries.seqs.tolist(), verdicts.probabilities, strict=False):
+            if seq > trial.start and len(p):
+                guesses[seq] = verdicts.classes[p.argmax()]
         for change, foresight in zip(segment.changes, stored, strict=True):
             if change.entry.seq > trial.start and change.entry.decision and change.label:
                 live.append(foresight or 0.0)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from metasift.jit import inlined, lean_kernel, wide
 from metasift.messages.attributes import Attributes, read_attributes
+from metasift.messages.batch import Messages
 from metasift.messages.hashing import GOLDEN, HALF, hash_spans, mix
 from metasift.messages.types import Message
 from metasift.messages.words import (
@@ -208,9 +208,9 @@ def text_of(message: Message) -> str:
 
 
 def featurize(messages: Sequence[Message]) -> Features:
-    texts = list(map(attrgetter("text"), messages))
-    words = split_words(texts if all(texts) else list(map(text_of, messages)))
-    attributes = read_attributes(list(map(attrgetter("attributes"), messages)))
+    columns = Messages.of(messages)
+    words = split_words(columns.texts if all(columns.texts) else list(map(text_of, messages)))
+    attributes = read_attributes(columns.attributes)
     rows = len(messages)
     from_text = min(len(words.codes) + 3 * len(words.hashes) + SHAPES * rows, rows * MOST_TOKENS)
     room = from_text + 3 * len(attributes.names) + 1

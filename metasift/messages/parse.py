@@ -2,25 +2,24 @@
 
 import codecs
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from itertools import compress, repeat
-from operator import contains, not_
-from typing import Any, TypeVar
+from itertools import compress, count, repeat
+from operator import contains, not_, sub
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from metasift.config.settings import Settings
 from metasift.errors import InputError
+from metasift.messages.batch import Batch
 from metasift.messages.plain import plain_messages
 from metasift.messages.times import parse_time
 from metasift.messages.types import Event, Feedback, Message, Rejected, Value
 from metasift.messages.values import flatten, to_label, to_name, to_text, whole
 
 __all__ = ["Parser", "as_record", "line_feeds", "parse_time"]
-
-T = TypeVar("T")
 
 SLICE_BYTES = 2**16  # of JSON lines decoded at once; the objects then stay in the processor's cache
 PLAIN_BATCH = 16  # records; fewer are parsed quicker one by one
@@ -47,27 +46,26 @@ class Parser:
         except InputError as error:
             return Rejected(str(error), _raw(record), origin)
 
-    def events(self, records: list[Any]) -> list[Event]:
+    def events(self, records: list[Any]) -> Batch:
         """As `event` for each, but quicker."""
-        return self._plain(records, self.event) or list(map(self.event, records))
+        return self._plain(records, self.event) or Batch.of(map(self.event, records))
 
-    def messages(self, records: list[Any]) -> list[Message | Rejected]:
+    def messages(self, records: list[Any]) -> Batch:
         """As `message` for each, but quicker."""
-        return self._plain(records, self.message) or list(map(self.message, records))
+        return self._plain(records, self.message) or Batch.of(map(self.message, records))
 
     def _plain(
-        self, records: list[Any], parse: Callable[[Any], T], decoded: bool = False
-    ) -> list[T | Message] | None:
-        """The events of a batch whose unlabelled records are all plain."""
+        self, records: list[Any], parse: Callable[[Any], Event], decoded: bool = False
+    ) -> Batch | None:
+        """The events of records among which all the unlabelled ones are plain."""
         if not self._may_be_plain or len(records) < PLAIN_BATCH or {*map(type, records)} != {dict}:
             return None
         labelled = list(map(contains, records, repeat("label")))
         unlabelled = list(compress(records, map(not_, labelled)))
         if (messages := plain_messages(unlabelled, self._settings, decoded)) is None:
             return None
-        # Each place takes the next event of its kind.
-        kinds: list[Any] = [iter(messages), map(parse, compress(records, labelled))]
-        return list(map(next, map(kinds.__getitem__, labelled)))
+        places = list(map(sub, compress(count(), labelled), count()))
+        return Batch(messages, list(map(parse, compress(records, labelled))), places)
 
     def message(self, record: Any, origin: str = "") -> Message | Rejected:
         """A message from a sender who may not train: its label is dropped."""
@@ -101,24 +99,23 @@ class Parser:
         except RecursionError:
             return Rejected("the record is nested too deeply (limits.nesting)", raw, origin)
 
-    def lines(self, data: bytes, origin: str = "", first_line: int = 1) -> list[Event]:
+    def lines(self, data: bytes, origin: str = "", first_line: int = 1) -> Batch:
         """The events in JSON lines; blank lines are skipped."""
-        events: list[Event] = []
+        parts = []
         start = 0
         while start < len(data):
             end = data.find(b"\n", start + SLICE_BYTES) + 1 or len(data)
-            count = line_feeds(memoryview(data)[start : end - 1]) + 1
-            events += self._slice(data[start:end], count, origin, first_line)
-            start, first_line = end, first_line + count
-        return events
+            lines = line_feeds(memoryview(data)[start : end - 1]) + 1
+            parts.append(self._slice(data[start:end], lines, origin, first_line))
+            start, first_line = end, first_line + lines
+        return Batch.joined(parts)
 
-    def _slice(self, data: bytes, count: int, origin: str, first_line: int) -> list[Event]:
+    def _slice(self, data: bytes, lines: int, origin: str, first_line: int) -> Collection[Event]:
         if len(data) <= self._limits.message_bytes:
             with suppress(ValueError, RecursionError):  # then find the bad line, below
-                events = self._plain(decode_json_lines(data), self._event, decoded=True)
-                events = events or list(map(self._event, decode_json_lines(data)))
-                if len(events) == count:
-                    return events
+                plain = self._plain(decode_json_lines(data), self._event, decoded=True)
+                if len(batch := plain or list(map(self._event, decode_json_lines(data)))) == lines:
+                    return batch
         events = []
         for number, line in enumerate(data.split(b"\n"), first_line):
             if line := line.removeprefix(codecs.BOM_UTF8).strip():

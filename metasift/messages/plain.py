@@ -11,13 +11,13 @@ from operator import attrgetter
 from typing import Any
 
 from metasift.config.settings import Settings
+from metasift.messages.batch import Messages
 from metasift.messages.times import parse_time
-from metasift.messages.types import Message
 
 
 def plain_messages(
     records: list[dict[Any, Any]], settings: Settings, decoded: bool
-) -> list[Message] | None:
+) -> Messages | None:
     """The messages that the Parser would make of these, or None if any needs its attention.
 
     Records just `decoded` from JSON within the size limit need fewer checks, and are used up.
@@ -42,7 +42,7 @@ def plain_messages(
         return None
     if len(values) > limits.fields and max(map(len, attributes)) > limits.fields:
         return None
-    return list(map(Message, ids, texts, attributes, _seconds(times)))
+    return Messages(ids, texts, attributes, _seconds(times))
 
 
 def _are_clean(

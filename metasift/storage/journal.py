@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress, repeat
+from operator import is_not
 from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.messages.types import Decision
 from metasift.storage import entries, ids
-from metasift.storage.entries import Change, Entry
+from metasift.storage.columns import Entries
+from metasift.storage.entries import NOT_FLAGGED, Change, Entry
 from metasift.storage.seen import SeenIds
 from metasift.storage.store import Store
 
@@ -18,11 +20,12 @@ encode_json = msgspec.json.Encoder().encode
 encode_lines = msgspec.json.Encoder().encode_lines
 
 DECISION_COLUMNS, LABEL_COLUMNS = 13, 8
+SEQ, ID, AT, TS, TEXT, ATTRIBUTES = range(6)
+LABEL, CONFIDENCE, ROUTE, REVIEW, CANDIDATES, REGIME, TRACE = range(6, DECISION_COLUMNS)
 ROWS_AT_ONCE = (64, 8, 1)  # one statement for many rows halves the cost of a row
 # sqlite3 searches for an adapter for each None and bytes, which doubles that cost again.
 # It binds a float or a bytearray at once, and SQLite stores NaN as NULL.
 NULL = math.nan
-NO_DECISION: Any = Decision("", None, 0.0, "", False)
 
 
 def last_position(store: Store) -> int:
@@ -36,13 +39,21 @@ class Journal:
         self._store = store
         self._seen = SeenIds(store)
 
-    def look_up(self, names: Sequence[str]) -> tuple[dict[str, Entry], dict[str, str]]:
-        """Begin a batch: the stored messages, and the labels still waiting, with these ids."""
-        self._new_seqs: list[int] = []
-        self._new_hashes: list[NDArray[np.int64]] = []
+    def look_up(
+        self, arriving: list[str], named: list[str]
+    ) -> tuple[dict[str, Entry], dict[str, str]]:
+        """Begin a batch: the stored messages, and the labels still waiting, with these ids.
+
+        `arriving` are the ids of messages that are expected to be new.
+        """
+        names = arriving + named
+        hashes = ids.hashes(names)
+        self._arriving = arriving, hashes[: len(arriving)]
+        self._new_ids: list[str] = []
+        self._new_seqs: list[NDArray[np.int64]] = []
         seqs: list[int] = []
         waiting: dict[str, str] = {}
-        for id_ in {names[i] for i in self._seen.maybe(ids.hashes(names))}:
+        for id_ in {names[i] for i in self._seen.maybe(hashes)}:
             if (seq := ids.find(self._store, id_)) is not None:
                 seqs.append(seq)
                 continue
@@ -51,47 +62,54 @@ class Journal:
         found = entries.by_seq(self._store, seqs).values() if seqs else ()
         return {entry.message.id: entry for entry in found}, waiting
 
-    def add_entries(self, added: Sequence[Entry]) -> None:
-        """They can be found by id once `index_ids` has been called."""
-        if not added:
-            return
-        values: list[Any] = []
-        # JSON holds no line feed of its own, so one call can encode them all.
-        objects = encode_lines([entry.message.attributes for entry in added]).decode().split("\n")
-        for entry, attributes in zip(added, objects, strict=False):
-            message, decision = entry.message, entry.decision or NO_DECISION
-            values += (
-                entry.seq,
-                message.id,
-                entry.at,
-                NULL if message.ts is None else message.ts,
-                message.text,
-                attributes,
-                decision.label or NULL,
-                decision.confidence,
-                decision.route or NULL,
-                entry.review,
-                NULL if decision.candidates is None else encode_json(decision.candidates).decode(),
-                entry.regime,
-                bytearray(entry.trace),
-            )
-        self._insert("decisions", DECISION_COLUMNS, values)
-        self._new_seqs += values[0::DECISION_COLUMNS]
-        self._new_hashes.append(ids.hashes(values[1::DECISION_COLUMNS]))
-
-    def index_ids(self) -> None:
-        """Once for a batch, because many keys at once are cheaper to insert."""
-        if self._new_seqs:
-            hashes = np.concatenate(self._new_hashes)
-            self._seen.add(hashes)
-            ids.add(self._store, np.array(self._new_seqs, np.int64), hashes)
-
-    def add_changes(self, changes: Sequence[Change]) -> None:
+    def add(self, decided: Entries, imported: Sequence[Entry], changes: Sequence[Change]) -> None:
+        """The entries can be found by id once `index_ids` has been called."""
+        if imported:
+            self._add_entries(Entries.of(imported))
+        if len(decided):
+            self._add_entries(decided)
         values: list[Any] = []
         for c in changes:
             values += (c.seq, c.entry.seq, c.at, c.label or NULL, c.previous or NULL, c.regime)
             values += (NULL if c.foresight is None else c.foresight, int(c.taught))
         self._insert("labels", LABEL_COLUMNS, values)
+
+    def _add_entries(self, added: Entries) -> None:
+        messages, count = added.messages, len(added)
+        values: list[Any] = [NULL] * (count * DECISION_COLUMNS)
+        columns: dict[int, Sequence[Any]] = {
+            SEQ: added.seqs.tolist(),
+            ID: messages.ids,
+            AT: added.at,
+            TEXT: messages.texts,
+            # JSON holds no line feed of its own, so one call can encode them all.
+            ATTRIBUTES: encode_lines(messages.attributes).decode().split("\n")[:count],
+            REGIME: added.regimes,
+            TRACE: list(map(bytearray, added.traces)),
+        }
+        if messages.times.count(None) < count:
+            columns[TS] = messages.times
+        if decisions := added.decisions:
+            columns[LABEL], columns[ROUTE] = decisions.labels, decisions.routes
+            columns[CONFIDENCE], columns[REVIEW] = decisions.confidences, decisions.reviews
+            for row in compress(range(count), map(is_not, decisions.candidates, repeat(None))):
+                listed = encode_json(decisions.candidates[row]).decode()
+                values[row * DECISION_COLUMNS + CANDIDATES] = listed
+        else:
+            columns[CONFIDENCE], columns[REVIEW] = [0.0] * count, [NOT_FLAGGED] * count
+        for place, column in columns.items():
+            values[place::DECISION_COLUMNS] = column
+        self._insert("decisions", DECISION_COLUMNS, values)
+        self._new_ids += messages.ids
+        self._new_seqs.append(added.seqs)
+
+    def index_ids(self) -> None:
+        """Once for a batch, because many keys at once are cheaper to insert."""
+        if self._new_ids:
+            arriving, hashes = self._arriving
+            hashes = hashes if arriving == self._new_ids else ids.hashes(self._new_ids)
+            self._seen.add(hashes)
+            ids.add(self._store, np.concatenate(self._new_seqs), hashes)
 
     def set_waiting(self, id_: str, label: str | None, at: float) -> None:
         if label is None:

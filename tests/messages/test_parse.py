@@ -132,7 +132,7 @@ def test_a_batch_parses_as_its_records_do(name):
     for value in [usual.get(name, "x"), *oddities]:
         for others in usual, usual | {name: value}:
             records = [others] * 20 + [{"id": "a", "label": "b"}, usual | {name: value}]
-            assert repr(parser().events(records)) == repr(list(map(parser().event, records)))
+            assert repr(list(parser().events(records))) == repr(list(map(parser().event, records)))
             lines = [json.dumps(record).encode() for record in records]
             expected = [parser().event(parser().decode(line)) for line in lines]
             assert list(map(gist, parser().lines(b"\n".join(lines)))) == list(map(gist, expected))

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from typing import Any, TypeAlias
 
 import msgspec
@@ -11,10 +11,11 @@ from starlette.responses import Response
 from metasift.config.settings import Settings
 from metasift.daemon.api.shapes import Shape, read_records, write_records
 from metasift.daemon.route import Answers, Call, Problem, Route
+from metasift.messages.batch import Batch
 from metasift.messages.parse import Parser
 from metasift.messages.types import Decision, Event, Message, Outcome, Receipt, Rejected
 
-Reading: TypeAlias = Callable[[list[Any]], Sequence[Event]]
+Reading: TypeAlias = Callable[[list[Any]], Collection[Event]]
 
 MESSAGES, FEEDBACK = "/v1/messages", "/v1/feedback"
 INLINE_BYTES = 256 * 1024  # a larger body is parsed in a thread, so that others are not held up
@@ -90,13 +91,13 @@ class Intake:
 
     def _parse(
         self, body: bytes, content_type: bytes, read: Reading, path: str
-    ) -> tuple[Shape, list[Event]]:
+    ) -> tuple[Shape, Batch]:
         shape, records = read_records(body, content_type, self._parser, self._most)
-        events = list(read(records))
-        for number, event in enumerate(events, 1):
+        batch = Batch.of(read(records))
+        for others, (place, event) in enumerate(zip(batch.places, batch.others, strict=True), 1):
             if type(event) is Rejected:
-                event.origin = path if shape == "object" else f"{path}:{number}"
-        return shape, events
+                event.origin = path if shape == "object" else f"{path}:{place + others}"
+        return shape, batch
 
 
 def answer(outcome: Outcome) -> Decision | Receipt | Problem:

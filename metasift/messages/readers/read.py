@@ -4,12 +4,14 @@ A batch ends when the input pauses. A bad record becomes a Rejected that names i
 A fault of the whole file, such as a missing column, raises InputError.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sized
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from metasift.config.reading import Format, Reading
 from metasift.config.settings import Settings
+from metasift.messages.batch import Batch
 from metasift.messages.parse import Parser
 from metasift.messages.readers.documents import document_records
 from metasift.messages.readers.jsonl import (
@@ -30,7 +32,7 @@ from metasift.messages.values import to_label
 FOLDER_BATCH = 200
 AS_FOUND = Reading()
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Sized)
 
 
 def read_events(
@@ -38,11 +40,11 @@ def read_events(
     settings: Settings,
     reading: Reading = AS_FOUND,
     progress: Progress | None = None,
-) -> Iterator[list[Event]]:
+) -> Iterator[Batch]:
     """`progress` is told of each count of bytes read; `paths.size_of` gives their sum."""
     readers = Readers(settings, reading)
     batches = (b for found in sources(path, reading, progress) for b in readers.events(*found))
-    return _joined(batches, path)
+    return map(Batch.joined, _grouped(batches, path))
 
 
 def read_records(
@@ -53,7 +55,8 @@ def read_records(
 ) -> Iterator[list[Record]]:
     """Columns named in `verbatim` are found in any letter case, and their cells stay text."""
     readers = Readers(settings, reading, verbatim)
-    return _joined((b for found in sources(path, reading) for b in readers.records(*found)), path)
+    batches = (b for found in sources(path, reading) for b in readers.records(*found))
+    return (list(chain.from_iterable(group)) for group in _grouped(batches, path))
 
 
 class Readers:
@@ -65,15 +68,12 @@ class Readers:
         self._parser = Parser(settings)
         self._mail = MailReader(settings)
 
-    def events(self, source: Source, format_: Format) -> Iterator[list[Event]]:
+    def events(self, source: Source, format_: Format) -> Iterator[Collection[Event]]:
         label = to_label(self._reading.label, self._settings.limits.name_length)
         for batch in self._events(source, format_):
-            for event in batch if label else ():
-                if isinstance(event, Message):
-                    event.label = label
-            yield batch
+            yield [_with_label(event, label) for event in batch] if label else batch
 
-    def _events(self, source: Source, format_: Format) -> Iterator[list[Event]]:
+    def _events(self, source: Source, format_: Format) -> Iterator[Collection[Event]]:
         parser = self._parser
         if format_ in ("jsonl", "json") and source.is_file:
             check_json_fields(source, self._settings)
@@ -113,14 +113,20 @@ class Readers:
                 yield list(json_line_records(block, source.name, self._parser))
 
 
-def _joined(batches: Iterable[list[T]], path: str | Path) -> Iterator[list[T]]:
-    """Without empty batches. A folder's small files share one, and so share a commit."""
+def _with_label(event: Event, label: str) -> Event:
+    if isinstance(event, Message):
+        event.label = label
+    return event
+
+
+def _grouped(batches: Iterable[T], path: str | Path) -> Iterator[list[T]]:
+    """Batches that are to be one. A folder's small files are joined, and so share a commit."""
     least = FOLDER_BATCH if path != "-" and Path(path).is_dir() else 1
-    held: list[T] = []
-    for batch in batches:
-        held = held + batch if held else batch
-        if len(held) >= least:
-            yield held
-            held = []
-    if held:
-        yield held
+    group: list[T] = []
+    for batch in filter(len, batches):
+        group.append(batch)
+        if sum(map(len, group)) >= least:
+            yield group
+            group = []
+    if group:
+        yield group
