@@ -12,7 +12,6 @@ from metasift.cli._terminal import Complaints
 from metasift.cli.options import DECIDING, FIELDS, with_settings
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
-from metasift.messages.types import Decision, Rejected
 
 
 @click.command("filter")
@@ -34,16 +33,13 @@ def command(files: Sequence[str], settings: Settings, reading: Reading) -> None:
     with Sifter(settings.state, settings) as sifter:
         for file in files or ["-"]:
             for batch in read_events(file, settings, reading):
-                outcomes = sifter.process(batch, "stdin" if file == "-" else file)
-                decisions = [outcome for outcome in outcomes if type(outcome) is Decision]
+                decisions, refusals = sifter.screen(batch, "stdin" if file == "-" else file)
                 sys.stdout.buffer.write(encode(decisions))
                 sys.stdout.buffer.flush()
                 events += len(batch)
-                if Rejected in map(type, outcomes):
-                    for bad in (outcome for outcome in outcomes if type(outcome) is Rejected):
-                        complaints.add(bad.origin, bad.reason)
-                # Freed now, their memory is still in the processor's cache for the next batch.
-                del batch, outcomes, decisions
+                for bad in refusals:
+                    complaints.add(bad.origin, bad.reason)
+                del batch, decisions  # so that the next batch takes the same memory
     if rejected := complaints.count:
         summary = (
             f"{rejected:,} of {events:,} records were refused; see `metasift dead-letters list`"

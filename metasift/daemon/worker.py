@@ -153,7 +153,7 @@ class Worker:
                 job.future.set_result(result)
 
     def _process(self, sifter: Sifter, jobs: list[Job]) -> list[list[Outcome]]:
-        outcomes = sifter.process(Batch.joined(job.events for job in jobs), "daemon")
+        outcomes = sifter.process(Batch.joined([job.events for job in jobs]), "daemon")
         self.batches += 1
         shares, start = [], 0
         for job in jobs:

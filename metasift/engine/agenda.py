@@ -2,6 +2,7 @@
 
 from bisect import bisect, bisect_left
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -40,8 +41,11 @@ class Agenda:
 
     def single_out(self, rows: Iterable[int]) -> dict[str, Entry]:
         """Entries for these messages, by id. Playing their segments completes them."""
-        self._singles = {row: Entry(0, self._messages[row], self._now) for row in sorted(rows)}
-        return {entry.message.id: entry for entry in self._singles.values()}
+        ordered = sorted(rows)
+        messages = self._messages.take(ordered)
+        entries = list(map(Entry, repeat(0), messages, repeat(self._now)))
+        self._singles = dict(zip(ordered, entries, strict=True))
+        return dict(zip(messages.ids, entries, strict=True))
 
     def pass_until(self, place: int) -> None:
         count, self.passed = place - self.passed, place

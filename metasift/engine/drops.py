@@ -1,9 +1,12 @@
 """Finds a drop in efficiency: a sudden one, a slow one, or one in a single context."""
 
 import math
+from collections import Counter
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metasift.engine.monitor import Context, Judged, Monitor
 from metasift.metanet.tape import State
@@ -35,7 +38,7 @@ class DropDetector:
         """Called at every checkpoint."""
         wrong = monitor.window()["wrong"][-LONG:]
         if len(wrong) == LONG:
-            error = float(wrong.mean())
+            error = _share(wrong)
             self._best = min(error, self._best)
             self._best += (error - self._best) * math.log(2) / PATIENCE
 
@@ -45,12 +48,12 @@ class DropDetector:
         if len(wrong) < 3 * SHORT:
             return None
         earlier = wrong[-SHORT - LONG : -SHORT]
-        before, after = float(earlier.mean()), float(wrong[-SHORT:].mean())
+        before, after = _share(earlier), _share(wrong[-SHORT:])
         if _has_risen(before, len(earlier), after, SHORT, Z):
             return Drop("sudden", before, after)
         if drop := _in_a_context(judged, monitor.contexts):
             return drop
-        lately = float(wrong[-LONG:].mean())
+        lately = _share(wrong[-LONG:])
         if _has_risen(self._best, LONG, lately, LONG, Z):
             return Drop("slow", self._best, lately)
         return None
@@ -69,21 +72,24 @@ def is_worth_repair(drop: Drop, monitor: Monitor) -> bool:
     if drop.context or earlier < SHORT:
         return True
     usual = errors / earlier
-    return _has_risen(usual, min(earlier, LONG), float(wrong.mean()), len(wrong), Z)
+    return _has_risen(usual, min(earlier, LONG), _share(wrong), len(wrong), Z)
 
 
 def _in_a_context(judged: Judged, names: dict[int, Context]) -> Drop | None:
-    split = len(judged) - 2 * SHORT
+    split, wrong = len(judged) - 2 * SHORT, judged["wrong"]
     for column in judged["context0"], judged["context1"]:
-        codes, counts = np.unique(column[split:], return_counts=True)
-        for code in codes[(counts >= 24) & (codes > 0)].tolist():
-            earlier = judged["wrong"][:split][column[:split] == code]
-            recent = judged["wrong"][split:][column[split:] == code]
-            if len(earlier) >= 48:
-                before, after = float(earlier.mean()), float(recent.mean())
-                if _has_risen(before, len(earlier), after, len(recent), Z_CONTEXT):
+        latest = column[split:].tolist()
+        errors = Counter(compress(latest, wrong[split:].tolist()))
+        for code, count in sorted(Counter(latest).items()):
+            if code and count >= 24 and len(earlier := wrong[:split][column[:split] == code]) >= 48:
+                before, after = _share(earlier), errors[code] / count
+                if _has_risen(before, len(earlier), after, count, Z_CONTEXT):
                     return Drop("context", before, after, names[code])
     return None
+
+
+def _share(flags: NDArray[np.bool_]) -> float:
+    return int(np.count_nonzero(flags)) / len(flags)
 
 
 def _has_risen(before: float, count_before: int, after: float, count_after: int, z: float) -> bool:

@@ -44,7 +44,8 @@ class Intake:
             batch = Batch.of(batch, apart)
             rows = dict(zip(batch.messages.ids, range(len(batch.messages)), strict=True))
         self.agenda = Agenda(batch.messages, pipeline.position, now)
-        self._known |= self.agenda.single_out({rows[id_] for id_ in named if id_ in rows})
+        if spoken_of := {rows[id_] for id_ in named if id_ in rows}:
+            self._known |= self.agenda.single_out(spoken_of)
         # What is answered besides the decisions of the agenda, and after how many of those.
         self._results: list[Entry | Receipt | Rejected] = []
         self._places: list[int] = []
@@ -54,6 +55,13 @@ class Intake:
         """One for each event, given the decisions of the agenda's segments."""
         results = [r.decision if type(r) is Entry else r for r in self._results]
         return woven(decisions, self._places, results)  # type: ignore[arg-type]
+
+    def answers(self, decisions: list[Decision]) -> tuple[list[Decision], list[Rejected]]:
+        """The decisions among the outcomes, and the refusals."""
+        placed = zip(self._places, self._results, strict=True)
+        if repeats := [(place, r.decision) for place, r in placed if type(r) is Entry]:
+            decisions = woven(decisions, *zip(*repeats, strict=True))
+        return decisions, [result for result in self._results if type(result) is Rejected]
 
     def _not_simply_new(self, batch: Batch, rows: dict[str, int], named: list[str]) -> set[str]:
         """The ids of messages that have none, come again, or were spoken of before they came."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 from zlib import crc32
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.engine.parts import from_json, to_json
-from metasift.messages.types import DEFERRED, UNSURE, Message
+from metasift.messages.types import DEFERRED, UNSURE, Message, Scalar
 from metasift.metanet.tape import State
 from metasift.storage.entries import INFORMATIVE, Change
 
@@ -93,9 +94,7 @@ class Monitor:
         return np.frombuffer(self._settled.tobytes() + fresh.tobytes(), JUDGED)
 
     def _code(self, context: tuple[str, Any]) -> int:
-        name, value = context[0], str(context[1])[:200]
-        code = crc32(f"{name}={value}".encode()) or 1
-        self.contexts[code] = name, value
+        code, self.contexts[code] = _coded(*context)
         return code
 
     def state(self) -> State:
@@ -108,6 +107,12 @@ class Monitor:
         self._settled, self._fresh = state["settled"], state["fresh"].tolist()
         totals, self.contexts, self.watched = from_json(state["rest"], Rest)
         self.precedents, self.judged, self.errors, self.last_label_at, self.last_label_seq = totals
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _coded(name: str, value: Scalar) -> tuple[int, Context]:
+    text = str(value)[:200]
+    return crc32(f"{name}={text}".encode()) or 1, (name, text)
 
 
 def losses(foresight: NDArray[Any]) -> NDArray[np.float64]:

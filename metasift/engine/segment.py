@@ -8,6 +8,7 @@ import numpy as np
 
 from metasift.engine.classifier import Classifier
 from metasift.engine.steps import Steps, Verdicts
+from metasift.messages.batch import Messages
 from metasift.messages.types import Decision
 from metasift.metanet.tape import DECIDE, LEARN, UNLEARN
 from metasift.storage.columns import Decisions, Entries
@@ -80,18 +81,14 @@ class Segment:
         if not self.changes:
             ops = np.full(count, DECIDE, np.int8)
             return Steps(ops, np.arange(count), [], self.entries.messages, seqs), []
-        messages, traces = self.entries.messages[:], {}
         rows = {entry.seq: row for row, entry in self.singles.items()}
-        earlier: list[int] = []  # the keys of messages that were decided before this segment
+        earlier: list[Entry] = []  # decided before this segment
         taught: list[tuple[Change, int, int, int, str]] = []
         for change in self.changes:
             entry = change.entry
             if (row := rows.get(entry.seq)) is None:
                 row = rows[entry.seq] = count + len(earlier)
-                earlier.append(entry.seq)
-                messages.append(entry.message)
-                if entry.trace:
-                    traces[row] = entry.trace
+                earlier.append(entry)
             if change.previous is not None:
                 taught.append((change, change.seq, row, UNLEARN, change.previous))
             if change.label is not None:
@@ -102,5 +99,9 @@ class Segment:
         ops[places] = actions
         by_step = (ops == DECIDE).cumsum() - 1
         by_step[places] = subjects
-        keys = np.concatenate((seqs, np.array(earlier, np.int64)))
+        keys, messages = seqs, self.entries.messages
+        if earlier:
+            keys, messages = np.concatenate((seqs, [entry.seq for entry in earlier])), messages[:]
+            messages.extend(Messages.of(entry.message for entry in earlier))
+        traces = {row: entry.trace for row, entry in enumerate(earlier, count) if entry.trace}
         return Steps(ops, by_step, list(labels), messages, keys, traces), list(causes)

@@ -133,6 +133,17 @@ class Sifter:
 
     def process(self, events: Iterable[Event], origin: str = "") -> list[Outcome]:
         """One outcome for each event, in order, and committed before this returns."""
+        intake, decisions = self._play(events, origin)
+        return intake.outcomes(decisions)
+
+    def screen(
+        self, events: Iterable[Event], origin: str = ""
+    ) -> tuple[list[Decision], list[Rejected]]:
+        """The same as `process`, but without the receipts, and with the refusals set apart."""
+        intake, decisions = self._play(events, origin)
+        return intake.answers(decisions)
+
+    def _play(self, events: Iterable[Event], origin: str) -> tuple[Intake, list[Decision]]:
         with self.transaction():
             started, now, batch = time.thread_time(), time.time(), Batch.of(events)
             if self._rules_in_force is not self._rules.statements and Message in map(type, batch):
@@ -156,7 +167,7 @@ class Sifter:
                 listener(intake.unheld)
             self._keeper.note_work(time.thread_time() - started, len(batch))
             self._expire()
-        return intake.outcomes(decisions)
+        return intake, decisions
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

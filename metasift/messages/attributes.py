@@ -4,12 +4,13 @@ import math
 import sys
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate, chain
+from itertools import accumulate, chain, count
 from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from metasift.messages.batch import from_json
 from metasift.messages.hashing import hash_texts
 from metasift.messages.types import Scalar, Value
 from metasift.messages.words import normalize
@@ -53,7 +54,21 @@ def magnitude(value: Scalar) -> float:
     return value
 
 
-def read_attributes(rows: Sequence[dict[str, Value]]) -> Attributes:
+def read_attributes(written: list[str]) -> Attributes:
+    """From each row's attributes in JSON. Rows that are equal are read once."""
+    numbers = dict(zip(dict.fromkeys(written), count()))
+    distinct = _read(from_json(numbers))
+    if len(numbers) == len(written):
+        return distinct
+    originals = np.fromiter(map(numbers.__getitem__, written), np.int64, len(written))
+    firsts = distinct.starts[originals]
+    sizes, starts = distinct.starts[1:][originals] - firsts, np.zeros(len(written) + 1, np.int64)
+    sizes.cumsum(out=starts[1:])
+    at = np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(sizes)
+    return Attributes(starts, distinct.names[at], distinct.values[at], distinct.numbers[at])
+
+
+def _read(rows: Sequence[dict[str, Value]]) -> Attributes:
     names = list(chain.from_iterable(rows))
     values = cast(list[Scalar], list(chain.from_iterable(map(dict.values, rows))))
     counts, types = map(len, rows), set(map(type, values))

@@ -2,12 +2,25 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Self, TypeVar, overload
+from typing import TypeVar, overload
+
+import msgspec
 
 from metasift.messages.types import Event, Message, Value
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+_encoder, _decoder = msgspec.json.Encoder(), msgspec.json.Decoder()
+
+
+def to_json(attributes: list[dict[str, Value]]) -> list[str]:
+    """JSON holds no line feed of its own, so one call can write them all."""
+    return _encoder.encode_lines(attributes).decode().split("\n")[:-1]
+
+
+def from_json(texts: Iterable[str]) -> list[dict[str, Value]]:
+    return _decoder.decode_lines("\n".join(texts))
 
 
 def woven(column: list[T], places: Sequence[int], others: Sequence[U]) -> list[T | U]:
@@ -28,17 +41,20 @@ class Messages(Sequence[Message]):
 
     ids: list[str] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
-    attributes: list[dict[str, Value]] = field(default_factory=list)
+    attributes: list[str] = field(default_factory=list)  # in JSON, as they are stored
     times: list[float | None] = field(default_factory=list)
 
     @classmethod
     def of(cls, messages: Iterable[Message]) -> "Messages":
         if isinstance(messages, Messages):
             return messages
-        columns = cls()
-        for message in messages:
-            columns.append(message)
-        return columns
+        listed = list(messages)
+        return cls(
+            [message.id for message in listed],
+            [message.text for message in listed],
+            to_json([message.attributes for message in listed]),
+            [message.ts for message in listed],
+        )
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -50,10 +66,11 @@ class Messages(Sequence[Message]):
     def __getitem__(self, row: int | slice) -> "Message | Messages":
         if isinstance(row, slice):
             return Messages(self.ids[row], self.texts[row], self.attributes[row], self.times[row])
-        return Message(self.ids[row], self.texts[row], self.attributes[row], self.times[row])
+        attributes = _decoder.decode(self.attributes[row])
+        return Message(self.ids[row], self.texts[row], attributes, self.times[row])
 
     def __iter__(self) -> Iterator[Message]:
-        return map(Message, self.ids, self.texts, self.attributes, self.times)
+        return map(Message, self.ids, self.texts, from_json(self.attributes), self.times)
 
     def take(self, rows: Sequence[int]) -> "Messages":
         return Messages(
@@ -62,12 +79,6 @@ class Messages(Sequence[Message]):
             list(map(self.attributes.__getitem__, rows)),
             list(map(self.times.__getitem__, rows)),
         )
-
-    def append(self, message: Message) -> None:
-        self.ids.append(message.id)
-        self.texts.append(message.text)
-        self.attributes.append(message.attributes)
-        self.times.append(message.ts)
 
     def extend(self, more: "Messages") -> None:
         self.ids += more.ids
@@ -97,18 +108,19 @@ class Batch(Collection[Event]):
         """Messages whose ids are in `apart` count among the others."""
         if isinstance(events, Batch) and not apart:
             return events
-        batch = cls()
-        messages = batch.messages
+        messages, others, places = [], [], []
         for event in events:
             if type(event) is Message and event.label is None and event.id not in apart:
                 messages.append(event)
             else:
-                batch.others.append(event)
-                batch.places.append(len(messages.ids))
-        return batch
+                others.append(event)
+                places.append(len(messages))
+        return cls(Messages.of(messages), others, places)
 
     @classmethod
-    def joined(cls, parts: Iterable[Iterable[Event]]) -> Self:
+    def joined(cls, parts: Sequence[Iterable[Event]]) -> "Batch":
+        if len(parts) == 1:
+            return cls.of(parts[0])
         batch = cls()
         for part in map(Batch.of, parts):
             batch.places += map(len(batch.messages).__add__, part.places)

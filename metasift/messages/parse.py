@@ -4,6 +4,7 @@ import codecs
 import json
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from itertools import compress, count, repeat
 from operator import contains, not_, sub
 from typing import Any
@@ -24,6 +25,7 @@ __all__ = ["Parser", "as_record", "line_feeds", "parse_time"]
 SLICE_BYTES = 2**16  # of JSON lines decoded at once; the objects then stay in the processor's cache
 PLAIN_BATCH = 16  # records; fewer are parsed quicker one by one
 
+_text_label = lru_cache(maxsize=1024)(to_label)
 decode_json = msgspec.json.Decoder().decode
 decode_json_lines = msgspec.json.Decoder().decode_lines
 
@@ -62,7 +64,8 @@ class Parser:
             return None
         labelled = list(map(contains, records, repeat("label")))
         unlabelled = list(compress(records, map(not_, labelled)))
-        if (messages := plain_messages(unlabelled, self._settings, decoded)) is None:
+        messages = plain_messages(unlabelled, self._settings, self._attributes, decoded)
+        if messages is None:
             return None
         places = list(map(sub, compress(count(), labelled), count()))
         return Batch(messages, list(map(parse, compress(records, labelled))), places)
@@ -142,7 +145,7 @@ class Parser:
         if fields.label in record:
             if record.keys() <= self._feedback_fields:
                 return self._feedback(record.get(fields.id), record[fields.label])
-            label = to_label(record[fields.label], limits.name_length) or None
+            label = self._label(record[fields.label]) or None
 
         id_ = record.get(fields.id, "")
         if not (type(id_) is str and id_.isascii() and len(id_) <= limits.name_length):
@@ -160,8 +163,13 @@ class Parser:
             limit = limits.message_bytes
             raise InputError(f"the text is larger than {limit} bytes (limits.message_bytes)")
 
+        ts = record.get(fields.ts)
+        attributes = self._attributes(record)
+        return Message(id_, text, attributes, None if ts is None else parse_time(ts), label)
+
+    def _attributes(self, record: dict[Any, Any]) -> dict[str, Value]:
         attributes: dict[str, Value] = {}
-        special = self._special
+        special, limits = self._special, self._limits
         for name, value in record.items():
             if name in special:
                 continue
@@ -175,17 +183,20 @@ class Parser:
                 flatten(whole(str(name)), value, attributes, limits.nesting)
         if len(attributes) > limits.fields:
             raise InputError(f"the record has more than {limits.fields} fields (limits.fields)")
-
-        ts = record.get(fields.ts)
-        return Message(id_, text, attributes, None if ts is None else parse_time(ts), label)
+        return attributes
 
     def _feedback(self, id_: Any, label: Any) -> Feedback:
         longest = self._limits.name_length
-        if not (name := to_name(id_, "id", longest)):
+        if not (type(id_) is str and id_.isascii() and len(id_) <= longest):
+            id_ = to_name(id_, "id", longest)
+        if not id_:
             raise InputError("feedback needs the id of its message")
-        if label is not None and not (label := to_label(label, longest)):
+        if label is not None and not (label := self._label(label)):
             raise InputError("the label is empty; null retracts a label")
-        return Feedback(name, label)
+        return Feedback(id_, label)
+
+    def _label(self, value: Any) -> str:
+        return (_text_label if type(value) is str else to_label)(value, self._limits.name_length)
 
     def _lifted(self, record: Mapping[Any, Any]) -> dict[Any, Any]:
         """A copy with the special fields that lie in nested objects moved to the top."""

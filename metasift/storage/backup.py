@@ -14,7 +14,8 @@ from metasift.storage.store import FILE, Store, claim
 
 def back_up(folder: str | Path, target: Path) -> None:
     """Copy the store as it stood at one moment. Its writer is not held up."""
-    with Store.reader(folder) as store, store.errors(), replacing(target, store) as draft:
+    store = Store(folder, read_only=True, as_found=True)
+    with store, store.errors(), replacing(target, store) as draft:
         _copy(store.connection, draft, store.path)
 
 

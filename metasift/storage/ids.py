@@ -1,40 +1,38 @@
 """Finding a message by its id, without paying for an index on random text.
 
-A key of the table `ids` holds an era (a stretch of 2^15 positions), the id's CRC-32 and the
-position within the era. New keys therefore lie together, and a commit rewrites few pages. A lookup
-tries each era, newest first. Messages that outlive the retention period move to `old_ids`, which
-keeps the eras few.
+A row of `id_buckets` holds the ids of one era (a stretch of 2^15 positions) whose CRC-32 starts
+with one byte. Each is ten hex digits: the rest of the CRC, and its position within the era. A
+batch thus writes at most 256 rows an era, which lie together. A lookup tries each era, newest
+first. Messages that outlive the retention period move to `old_ids`, which keeps the eras few.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from zlib import crc32
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from metasift.storage.store import Store
 
-ERA_BITS = 15
+ERA_BITS, BUCKET_BITS = 15, 8
 WITHIN = 2**ERA_BITS - 1
-ERA_SHIFT = 32 + ERA_BITS
-ERAS = 2 ** (63 - ERA_SHIFT) - 1  # numbers wrap round, long after retention has freed them
+REST_BITS = 32 - BUCKET_BITS
+MEMBER = 5  # bytes
 
-FIND = f"""
+ADD = """INSERT INTO id_buckets VALUES (?, ?)
+         ON CONFLICT DO UPDATE SET members = members || excluded.members"""
+BUCKETS = f"""
 WITH RECURSIVE eras(era) AS (
-    SELECT max(seq) >> {ERA_BITS} FROM decisions
+    SELECT max(bucket) >> {BUCKET_BITS} FROM id_buckets
     UNION ALL
     SELECT era - 1 FROM eras WHERE era > (SELECT swept >> {ERA_BITS} FROM retention)
 )
-SELECT (
-    SELECT max(seq) FROM ids CROSS JOIN decisions ON seq = (era << {ERA_BITS}) + (key & {WITHIN})
-    WHERE key BETWEEN ((era & {ERAS}) << {ERA_SHIFT}) + (?1 << {ERA_BITS})
-                  AND ((era & {ERAS}) << {ERA_SHIFT}) + (?1 << {ERA_BITS}) + {WITHIN} AND id = ?2
-) AS found FROM eras WHERE found NOT NULL
-UNION ALL
-SELECT max(seq) FROM old_ids CROSS JOIN decisions USING (seq) WHERE hash = ?1 AND id = ?2
-LIMIT 1
+SELECT era, members FROM eras CROSS JOIN id_buckets ON bucket = (era << {BUCKET_BITS}) + ?1
+WHERE era < ?3 AND instr(CAST(members AS BLOB), CAST(?2 AS BLOB)) LIMIT 1
 """
+IS_AT = "SELECT 1 FROM decisions WHERE seq = ? AND id = ?"
+OLD = "SELECT max(seq) FROM old_ids CROSS JOIN decisions USING (seq) WHERE hash = ? AND id = ?"
 
 
 def hashes(ids: Iterable[str]) -> NDArray[np.int64]:
@@ -42,37 +40,62 @@ def hashes(ids: Iterable[str]) -> NDArray[np.int64]:
 
 
 def find(store: Store, id_: str) -> int | None:
-    """The `seq` of the message with this id."""
-    seq: int | None = store.execute(FIND, (crc32(id_.encode()), id_)).fetchone()[0]
-    return seq
+    """The `seq` of the latest message with this id."""
+    code = crc32(id_.encode())
+    for seq in _candidates(store, code):
+        if store.execute(IS_AT, (seq, id_)).fetchone():
+            return seq
+    old: int | None = store.execute(OLD, (code, id_)).fetchone()[0]
+    return old
+
+
+def _candidates(store: Store, code: int) -> Iterator[int]:
+    """Positions that may hold an id with this CRC, newest first."""
+    bucket, rest, era = code >> REST_BITS, f"{code % 2**REST_BITS:06x}", 2**62
+    while row := store.execute(BUCKETS, (bucket, rest, era)).fetchone():
+        era, members = row
+        at, found = -1, []
+        while (at := members.find(rest, at + 1)) >= 0:
+            if at % (2 * MEMBER) == 0:
+                found.append((era << ERA_BITS) + int(members[at + len(rest) : at + 2 * MEMBER], 16))
+        yield from sorted(found, reverse=True)
 
 
 def add(store: Store, seqs: NDArray[np.int64], id_hashes: NDArray[np.int64]) -> None:
-    keys = (seqs >> ERA_BITS & ERAS) << ERA_SHIFT | id_hashes << ERA_BITS | seqs & WITHIN
-    listed = msgspec.json.encode(np.sort(keys).tolist()).decode()
-    store.execute("INSERT OR IGNORE INTO ids SELECT value FROM json_each(?)", (listed,))
+    first = int(seqs.min()) >> ERA_BITS
+    keys = (seqs >> ERA_BITS) - first << 48 | id_hashes << 16 | seqs & WITHIN
+    keys.sort()
+    members = keys.astype(">i8").view(np.uint8).reshape(-1, 8)[:, -MEMBER:].tobytes().hex()
+    buckets = keys >> 8 * MEMBER
+    starts = [0, *((buckets[1:] != buckets[:-1]).nonzero()[0] + 1).tolist()]
+    spans = pairwise(2 * MEMBER * start for start in (*starts, len(keys)))
+    numbers = (buckets[starts] + (first << BUCKET_BITS)).tolist()
+    rows = zip(numbers, (members[begin:end] for begin, end in spans), strict=True)
+    store.connection.executemany(ADD, rows)
 
 
 def retire(store: Store, positions: range) -> None:
-    """Move what is left of these positions, the oldest in `ids`, to `old_ids`."""
+    """Move what is left of these positions, the oldest in `id_buckets`, to `old_ids`."""
     query = "SELECT id, seq FROM decisions WHERE seq >= ? AND seq < ?"
     left = store.execute(query, (positions.start, positions.stop)).fetchall()
     rows = [(crc32(id_.encode()), seq) for id_, seq in left]
     store.connection.executemany("INSERT INTO old_ids VALUES (?, ?)", rows)
-    for era in range(positions.start - 1 >> ERA_BITS, positions[-1] >> ERA_BITS):
-        first = (era & ERAS) << ERA_SHIFT
-        store.execute(
-            "DELETE FROM ids WHERE key BETWEEN ? AND ?", (first, first + 2**ERA_SHIFT - 1)
-        )
+    kept = positions[-1] >> ERA_BITS << BUCKET_BITS
+    store.execute("DELETE FROM id_buckets WHERE bucket < ?", (kept,))
 
 
 def all_hashes(store: Store) -> Iterator[NDArray[np.int64]]:
-    """A page at a time, as one text, which is far quicker than a row at a time."""
-    for table, column, shift in ("ids", "key", ERA_BITS), ("old_ids", "hash", 0):
-        page = f"""SELECT group_concat({column}) FROM
-                   (SELECT {column} FROM {table} WHERE {column} > ? ORDER BY 1 LIMIT 65536)"""
-        last = -1
-        while listed := store.execute(page, (last,)).fetchone()[0]:
-            values = np.fromstring(listed, np.int64, sep=",")
-            last = int(values.max())
-            yield values >> shift & 0xFFFFFFFF
+    """Many at a time, by way of one text, which is far quicker than a row at a time."""
+    cursor = store.execute(f"SELECT bucket % {2**BUCKET_BITS}, members FROM id_buckets")
+    while rows := cursor.fetchmany(512):
+        buckets, members = zip(*rows, strict=True)
+        packed = np.frombuffer(bytes.fromhex("".join(members)), np.uint8).reshape(-1, MEMBER)
+        sizes = [len(each) // (2 * MEMBER) for each in members]
+        yield np.repeat(buckets, sizes) << REST_BITS | packed[:, :3] @ np.array([2**16, 2**8, 1])
+    page = """SELECT group_concat(hash) FROM
+              (SELECT hash FROM old_ids WHERE hash > ? ORDER BY 1 LIMIT 65536)"""
+    last = -1
+    while listed := store.execute(page, (last,)).fetchone()[0]:
+        values = np.fromstring(listed, np.int64, sep=",")
+        last = int(values.max())
+        yield values

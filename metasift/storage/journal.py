@@ -17,7 +17,6 @@ from metasift.storage.seen import SeenIds
 from metasift.storage.store import Store
 
 encode_json = msgspec.json.Encoder().encode
-encode_lines = msgspec.json.Encoder().encode_lines
 
 DECISION_COLUMNS, LABEL_COLUMNS = 13, 8
 SEQ, ID, AT, TS, TEXT, ATTRIBUTES = range(6)
@@ -82,12 +81,11 @@ class Journal:
             ID: messages.ids,
             AT: added.at,
             TEXT: messages.texts,
-            # JSON holds no line feed of its own, so one call can encode them all.
-            ATTRIBUTES: encode_lines(messages.attributes).decode().split("\n")[:count],
+            ATTRIBUTES: messages.attributes,
             REGIME: added.regimes,
             TRACE: list(map(bytearray, added.traces)),
         }
-        if messages.times.count(None) < count:
+        if messages.times[0] is not None or messages.times.count(None) < count:
             columns[TS] = messages.times
         if decisions := added.decisions:
             columns[LABEL], columns[ROUTE] = decisions.labels, decisions.routes

@@ -18,6 +18,10 @@ def refuse_newer(connection: sqlite3.Connection, where: object) -> None:
         raise StoreError(f"{where} was written by a newer release; upgrade metasift to open it")
 
 
+def is_behind(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA user_version").fetchone()[0] < len(SCRIPTS))
+
+
 def migrate(connection: sqlite3.Connection) -> None:
     _migrations().apply(_database(connection))
 

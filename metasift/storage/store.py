@@ -11,7 +11,7 @@ from typing import Any, Self
 from sqlite_utils import Database
 
 from metasift.errors import StoreError
-from metasift.storage.migrations import migrate, refuse_newer
+from metasift.storage.migrations import is_behind, migrate, refuse_newer
 
 FILE = "metasift.db"
 WRITER_PRAGMAS = """
@@ -28,7 +28,10 @@ WRITER_PRAGMAS = """
 class Store:
     """A folder with one SQLite database. Without a folder, a scratch one that leaves no trace."""
 
-    def __init__(self, folder: str | Path | None, *, read_only: bool = False) -> None:
+    def __init__(
+        self, folder: str | Path | None, *, read_only: bool = False, as_found: bool = False
+    ) -> None:
+        """A store of an earlier release is upgraded first, unless it is to be read `as_found`."""
         self.folder = None if folder is None else Path(folder).expanduser().absolute()
         self.path = None if self.folder is None else self.folder / FILE
         with ExitStack() as resources, self.errors():
@@ -38,6 +41,8 @@ class Store:
                 if not self.path.is_file():
                     raise StoreError(f"there is no store in {self.folder}; name one with --state")
                 refuse_newer(self._connect(f"{self.path.as_uri()}?mode=ro", resources), self.path)
+                if not as_found and is_behind(self.connection):
+                    Store(folder).close()
             else:
                 resources.callback(os.close, claim(self.path))
                 refuse_newer(self._connect(self.path.as_uri(), resources), self.path)

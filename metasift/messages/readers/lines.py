@@ -38,7 +38,7 @@ class LineCutter:
             self.skipping = not ended
             self.line += len(ended)
         if end := chunk.rfind(b"\n") + 1:
-            block = Block(self.line, self.rest + chunk[:end])
+            block = Block(self.line, b"".join((self.rest, memoryview(chunk)[:end])))
             self.line += line_feeds(chunk)
             self.rest = b""
             yield block

@@ -125,6 +125,7 @@ def _grouped(batches: Iterable[T], path: str | Path) -> Iterator[list[T]]:
     group: list[T] = []
     for batch in filter(len, batches):
         group.append(batch)
+        del batch  # or it would live on while the next is read
         if sum(map(len, group)) >= least:
             yield group
             group = []
