@@ -2,12 +2,13 @@
 
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import binding as llvm
 from llvmlite import ir
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
@@ -36,7 +37,18 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         # Numba would first import its whole compiler, which loaded code has no use for.
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            stored = self._cache_file.load(self._index_key(signature, context.codegen()))
+        if stored is None:
+            return None
+        # Parsing the bitcode would take most of the time. Loading reads only the names of its
+        # entry points from it, so it gets an outline, and a caller being compiled gets the whole.
+        (name, form, (code, bitcode)), function, *rest = stored
+        entries = function.llvm_func_name, function.llvm_cpython_wrapper_name
+        outline = "".join(f'define void @"{entry}"() {{ ret void }}' for entry in entries)
+        library = name, form, (code, llvm.parse_assembly(outline).as_bitcode())
+        loaded = self._impl.rebuild(context, (library, function, *rest))
+        loaded.library._get_module_for_linking = partial(llvm.parse_bitcode, bitcode)
+        return loaded
 
 
 def _cached(function: Callable[P, R], **options: bool) -> Callable[P, R]:

@@ -4,16 +4,20 @@ import gc
 import importlib
 import sys
 
+# sqlite-utils and Numba import these if they can, which would take a third of the start-up time.
+UNUSED = ("pandas", "scipy", "yaml")
+
 
 def load_engine() -> None:
     gc.disable()
-    if "pandas" not in sys.modules:
-        # sqlite-utils imports pandas if it can, which would take a third of the start-up time.
-        sys.modules["pandas"] = None  # type: ignore[assignment]
-        try:
-            importlib.import_module("sqlite_utils")
-        finally:
-            del sys.modules["pandas"]
+    hidden = [name for name in UNUSED if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        importlib.import_module("sqlite_utils")
+        importlib.import_module("numba")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
     importlib.import_module("metasift.engine.sifter")
     gc.freeze()
     gc.set_threshold(100_000)  # batches hold many small objects and no cycles
