@@ -91,7 +91,7 @@ class Classifier:
     def predict(self, messages: Sequence[Message]) -> NDArray[np.float32]:
         """Probabilities shaped (messages, classes). Changes nothing."""
         count, records = len(messages), self.experts.statements and self.experts.state()
-        steps = Steps([DECIDE] * count, list(range(count)), [], list(messages), [NO_KEY] * count)
+        steps = Steps([DECIDE] * count, list(range(count)), [], messages, [NO_KEY] * count)
         probabilities = self.run(steps).probabilities
         if records:
             self.experts.restore(records)

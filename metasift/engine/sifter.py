@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -22,7 +23,7 @@ from metasift.engine.repair import Repair
 from metasift.engine.rules_file import RulesFile
 from metasift.engine.status import status
 from metasift.errors import InputError, NotFoundError, SettingsError, StoreError
-from metasift.messages.batch import Batch
+from metasift.messages.batch import Batch, Messages
 from metasift.messages.parse import Parser
 from metasift.messages.types import (
     Decision,
@@ -127,9 +128,11 @@ class Sifter:
         self._apply_settings()
         if not self._read_only:
             self._end_teaching()
-        classes = self.classifier.classes
-        rows = self.classifier.predict(self._messages(records)).tolist()
-        return [dict(zip(classes, row, strict=True)) for row in rows]
+        messages = self._messages(records)
+        chances = iter(self.classifier.predict(messages).ravel().tolist())
+        # Each zip takes as many chances as there are classes.
+        classes = repeat(self.classifier.classes, len(messages))
+        return list(map(dict, map(zip, classes, repeat(chances))))
 
     def process(self, events: Iterable[Event], origin: str = "") -> list[Outcome]:
         """One outcome for each event, in order, and committed before this returns."""
@@ -308,12 +311,12 @@ class Sifter:
         if self._expiry.swept > self.settings.retention.decisions // 2 + 1_000_000:
             self._journal, self._expiry.swept = None, 0  # its filter still holds the expired ids
 
-    def _messages(self, records: Iterable[Record]) -> list[Message]:
-        messages = []
+    def _messages(self, records: Iterable[Record]) -> Messages:
         if frames.is_one(records):
             raise InputError("give a list of records, not a single one")
-        for record in frames.to_records(records) if frames.is_frame(records) else records:
-            if isinstance(message := self.parser.message(record), Rejected):
-                raise InputError(message.reason)
-            messages.append(message)
-        return messages
+        listed = frames.to_records(records) if frames.is_frame(records) else list(records)
+        batch = self.parser.messages(listed)
+        for event in batch.others:  # without its label, a message is never among the others
+            assert isinstance(event, Rejected)
+            raise InputError(event.reason)
+        return batch.messages

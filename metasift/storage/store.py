@@ -14,6 +14,7 @@ from metasift.errors import StoreError
 from metasift.storage.migrations import is_behind, migrate, refuse_newer
 
 FILE = "metasift.db"
+SCRATCH_PRAGMAS = "PRAGMA page_size = 16384; PRAGMA journal_mode = MEMORY; PRAGMA secure_delete = 0"
 WRITER_PRAGMAS = """
     PRAGMA page_size = 16384;
     PRAGMA journal_mode = WAL;
@@ -36,7 +37,7 @@ class Store:
         self.path = None if self.folder is None else self.folder / FILE
         with ExitStack() as resources, self.errors():
             if self.path is None:
-                self._connect("", resources).execute("PRAGMA journal_mode = MEMORY")
+                self._connect("", resources).executescript(SCRATCH_PRAGMAS)
             elif read_only:
                 if not self.path.is_file():
                     raise StoreError(f"there is no store in {self.folder}; name one with --state")

@@ -51,6 +51,9 @@ def write_records(shape: Shape, answers: Sequence[object]) -> tuple[bytes, str]:
 def _array(body: bytes, parser: Parser, most: int) -> tuple[Shape, list[Any]]:
     if body.count(b",") > 20 * most:  # decoding takes many times the body's size in memory
         raise RefusalError(413, f"the array holds more than {20 * most:,} values; send JSON lines")
+    if type(records := parser.decode(body)) is list:  # else it is over the limit of one, or broken
+        check_count(len(records), most)
+        return "array", records
     try:
         items = split_array(body)
         check_count(len(items), most)
