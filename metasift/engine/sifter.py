@@ -316,7 +316,7 @@ class Sifter:
             raise InputError("give a list of records, not a single one")
         listed = frames.to_records(records) if frames.is_frame(records) else list(records)
         batch = self.parser.messages(listed)
-        for event in batch.others:  # without its label, a message is never among the others
-            assert isinstance(event, Rejected)
-            raise InputError(event.reason)
-        return batch.messages
+        for event in batch.others:
+            if isinstance(event, Rejected):
+                raise InputError(event.reason)
+        return Batch.of(list(batch)).messages if batch.others else batch.messages
