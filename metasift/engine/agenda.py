@@ -89,7 +89,10 @@ class Agenda:
     def _ends(self, required: set[int]) -> Iterator[int]:
         start = self._start
         for end in sorted(required | ({self.position} - {start})):
-            yield from range(start + LONGEST, end, LONGEST)
+            for cut in range(start + LONGEST, end, LONGEST):
+                # An example must not be parted from its label, or it would pass for unlabelled.
+                after = bisect(self._changes, cut, key=seq_of)
+                yield cut - any(c.seq == cut + 1 for c in self._changes[after : after + 1])
             yield (start := end)
 
     def _entries(self) -> tuple[Entries, dict[int, Entry]]:

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from metasift import Sifter
+from metasift.storage import entries
 from tests.commands import metasift
 from tests.store.sample import RELEASED
 
@@ -36,3 +37,15 @@ def test_a_released_store_opens_whole(tmp_path, version, caplog):
         assert sifter.explain("early")["true_label"] == "outage"
         assert sifter.feedback("open0", "billing").status == "learned"
     assert "damaged" not in caplog.text
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_backup_leaves_a_released_store_as_it_is_and_a_reader_upgrades_it(tmp_path, version):
+    found = gzip.decompress((RELEASED / f"{version}.db.gz").read_bytes())
+    (tmp_path / "metasift.db").write_bytes(found)
+    expected = json.loads(gzip.decompress((RELEASED / f"{version}.json.gz").read_bytes()))
+    metasift("backup", tmp_path / "copy", "--state", tmp_path)
+    assert (tmp_path / "copy").exists() and (tmp_path / "metasift.db").read_bytes() == found
+    with Sifter(tmp_path, read_only=True) as reader:
+        for decision in expected["decisions"]:
+            assert entries.by_id(reader.store, decision["id"]).decision.label == decision["label"]
