@@ -6,15 +6,13 @@ loop in C, and halves the cost of parsing. Any other batch is left to the `Parse
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from datetime import datetime
 from itertools import chain, filterfalse, repeat
-from operator import attrgetter
 from typing import Any, TypeAlias
 
 from metasift.config.settings import Settings
 from metasift.errors import InputError
 from metasift.messages.batch import Messages, to_json
-from metasift.messages.times import parse_time
+from metasift.messages.times import parse_times
 from metasift.messages.types import Value
 
 Fields: TypeAlias = dict[Any, Any]
@@ -53,7 +51,7 @@ def plain_messages(
         if decoded and not _are_flat(distinct.values(), limits.fields):
             shared = to_json(list(map(flattened, distinct.values())))
         by_text = dict(zip(distinct, shared, strict=True))
-        return Messages(ids, texts, list(map(by_text.__getitem__, written)), _seconds(times))
+        return Messages(ids, texts, list(map(by_text.__getitem__, written)), parse_times(times))
     return None
 
 
@@ -73,13 +71,3 @@ def _have_text_names(attributes: list[Fields]) -> bool:
 
 def _take(records: list[Fields], name: str, missing: Any) -> list[Any]:
     return list(map(dict.pop, records, repeat(name), repeat(missing)))
-
-
-def _seconds(times: list[Any]) -> list[float | None]:
-    if not times or (times[0] is None and times.count(None) == len(times)):
-        return times
-    with suppress(ValueError, TypeError):
-        moments = list(map(datetime.fromisoformat, times))
-        if all(map(attrgetter("tzinfo"), moments)):
-            return list(map(datetime.timestamp, moments))
-    return list(map(parse_time, times))

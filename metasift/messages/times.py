@@ -5,12 +5,19 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import Any
+
+import numpy as np
 
 # Epoch times past this (the year 5138) are in milliseconds, or finer still.
 LATEST = 1e11
 NUMBER = re.compile(r"-?\d+(?:\.\d*)?(?:E\+?\d+)?", re.ASCII)
 COMPACT = re.compile(r"\A((?:19|20)\d\d[01]\d[0-3]\d)(\d{6})?\Z", re.ASCII)
 UNIVERSAL = re.compile(r" ?(?:UTC|GMT)\Z")
+ISO_UNIVERSAL = re.compile(
+    r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?)(Z|\+00:00)?", re.ASCII
+)
+TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 HALF = re.compile(r"(?<=\d) ?([AP])M\b")
 
 
@@ -37,6 +44,22 @@ def parse_time(value: object) -> float | None:
             seconds /= 1000
         return seconds
     return None
+
+
+def parse_times(values: list[Any]) -> list[float | None]:
+    """As `parse_time` for each. Universal times that are all laid out alike are read at once."""
+    if not values or (values[0] is None and values.count(None) == len(values)):
+        return values
+    with suppress(ValueError, TypeError):
+        if first := ISO_UNIVERSAL.fullmatch(values[0]):
+            joined, layout = "\n".join(values).encode() + b"\n", f"{first[0]}\n".encode()
+            alike = joined.translate(TO_ZEROS) == layout.translate(TO_ZEROS) * len(values)
+            if alike and (first[2] != "+00:00" or joined.count(b"+00:00") == len(values)):
+                local = np.ndarray(len(values), f"S{len(first[1])}", joined, 0, len(layout))
+                micros = local.astype("M8[us]").view(np.int64)
+                if 0 <= micros.min() <= micros.max() < 2**53:  # so that floats hold them exactly
+                    return list((micros / 1e6).tolist())
+    return list(map(parse_time, values))
 
 
 def _other_spelling(text: str) -> datetime | float | None:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from metasift.config.load import load_settings
 from metasift.messages.parse import Parser, as_record, parse_time
+from metasift.messages.times import parse_times
 from metasift.messages.types import Feedback, Message, Rejected
 
 
@@ -120,6 +121,15 @@ def test_any_record_parses_and_a_message_round_trips(record):
 
 def test_epoch_milliseconds_are_not_taken_for_a_date():
     assert parse_time("1701011200123") == 1701011200.123
+
+
+@pytest.mark.parametrize("zone", ["", "Z", "+00:00", "+01:00"])
+@pytest.mark.parametrize("usual", ["2024-03-01T12:00:07", "2024-03-01 12:00:07.125"])
+def test_a_column_of_times_reads_as_each_does(usual, zone):
+    days = "2024-02-30", "0000-01-01", "1969-12-31", "9999-12-31", "2024-03-02"
+    odd = [day + usual[10:] + zone for day in days] + [usual + "+02:00", usual[:-1], None, 7]
+    for column in ([usual + zone] * 3 + [other] for other in odd):
+        assert parse_times(column) == list(map(parse_time, column))
 
 
 oddities = [None, "", float("nan"), float("inf"), 2**63, 10**400, [1], {"b": 1}, "\ud83d", 1.0, 7]
