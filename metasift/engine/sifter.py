@@ -316,7 +316,6 @@ class Sifter:
             raise InputError("give a list of records, not a single one")
         listed = frames.to_records(records) if frames.is_frame(records) else list(records)
         batch = self.parser.messages(listed)
-        for event in batch.others:
-            if isinstance(event, Rejected):
-                raise InputError(event.reason)
+        for _, refused in batch.refusals():
+            raise InputError(refused.reason)
         return Batch.of(list(batch)).messages if batch.others else batch.messages

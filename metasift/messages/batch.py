@@ -6,7 +6,7 @@ from typing import TypeVar, overload
 
 import msgspec
 
-from metasift.messages.types import Event, Message, Value
+from metasift.messages.types import Event, Message, Rejected, Value
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -127,6 +127,12 @@ class Batch(Collection[Event]):
             batch.others += part.others
             batch.messages.extend(part.messages)
         return batch
+
+    def refusals(self) -> Iterator[tuple[int, Rejected]]:
+        """With their numbers among all the events, from 0."""
+        for before, (place, event) in enumerate(zip(self.places, self.others, strict=True)):
+            if type(event) is Rejected:
+                yield place + before, event
 
     def __len__(self) -> int:
         return len(self.messages) + len(self.others)

@@ -14,6 +14,7 @@ LATEST = 1e11
 NUMBER = re.compile(r"-?\d+(?:\.\d*)?(?:E\+?\d+)?", re.ASCII)
 COMPACT = re.compile(r"\A((?:19|20)\d\d[01]\d[0-3]\d)(\d{6})?\Z", re.ASCII)
 UNIVERSAL = re.compile(r" ?(?:UTC|GMT)\Z")
+ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 ISO_UNIVERSAL = re.compile(
     r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?)(Z|\+00:00)?", re.ASCII
 )

@@ -12,6 +12,7 @@ from metasift.messages.types import Scalar, Value
 
 # What stands for "no value" in pandas, known by name so that pandas need not be imported.
 MISSING_TYPES = {"NoneType", "NAType", "NaTType"}
+SCALAR_TYPES = {str, int, float, bool, type(None)}
 
 
 def whole(text: str) -> str:
@@ -23,7 +24,7 @@ def to_scalar(value: Any) -> Scalar | None:
     """A plain value, or None for one that is missing: null, NaN, infinite or empty."""
     if isinstance(value, str):
         return whole(str(value)) or None
-    if isinstance(value, bool):
+    if value is None or isinstance(value, bool):
         return value
     if isinstance(value, numbers.Integral):
         return int(value) if abs(int(value)) < 2**63 else str(value)
@@ -71,10 +72,12 @@ def flatten(name: str, value: Any, into: dict[str, Value], depth: int, many: boo
     """Add a value under dotted names. A list of objects gives one list for each of their fields."""
     if depth < 0:
         raise InputError("the record is nested too deeply (limits.nesting)")
-    if isinstance(value, Mapping):
+    listed = type(value) is list
+    plain = listed or type(value) in SCALAR_TYPES  # spares the slow checks for other kinds
+    if not plain and isinstance(value, (dict, Mapping)):
         for key, inner in value.items():
             flatten(f"{name}.{whole(str(key))}", inner, into, depth - 1, many)
-    elif _is_list(value):
+    elif listed or (not plain and _is_list(value)):
         for item in sorted(value, key=str) if isinstance(value, set | frozenset) else value:
             flatten(name, item, into, depth - 1, many=True)
     elif (scalar := to_scalar(value)) is not None:

@@ -94,9 +94,8 @@ class Intake:
     ) -> tuple[Shape, Batch]:
         shape, records = read_records(body, content_type, self._parser, self._most)
         batch = Batch.of(read(records))
-        for others, (place, event) in enumerate(zip(batch.places, batch.others, strict=True), 1):
-            if type(event) is Rejected:
-                event.origin = path if shape == "object" else f"{path}:{place + others}"
+        for number, refused in batch.refusals():
+            refused.origin = path if shape == "object" else f"{path}:{number + 1}"
         return shape, batch
 
 

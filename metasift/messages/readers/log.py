@@ -7,9 +7,9 @@ from typing import Any
 from metasift.config.fields import Fields
 from metasift.messages.readers.lines import Block, numbered
 from metasift.messages.readers.source import ENCODING_HINT, Record
+from metasift.messages.times import ISO_TIME
 from metasift.messages.types import Rejected
 
-ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 SYSLOG_TIME = r"[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d"  # it has no year, so it gives no `ts`
 STAMPED = re.compile(rf"(?:<\d+>)?\[?(?:(?P<ts>{ISO_TIME})|{SYSLOG_TIME})\]? +")
 SYSLOG = re.compile(r"(?P<host>\S+) (?P<program>[^\s:\[]+)(?:\[\d+\])?: +")

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import filterfalse
 
 from metasift.config.reading import Reading
 from metasift.messages.readers.cells import Column
-from metasift.messages.times import parse_time
+from metasift.messages.times import ISO_TIME, parse_time
+from metasift.messages.types import Scalar
 
+ISO = re.compile(ISO_TIME, re.ASCII)
 SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?", re.ASCII)
 SERIAL_START = datetime(1899, 12, 30)
 SERIAL_DAYS = range(32874, 54789)  # the years 1990 to 2049
@@ -36,11 +39,17 @@ class TimeColumn(Column):
         self._first = ""
 
     def study(self, cells: Sequence[str]) -> None:
-        super().study(list(map(_with_century, cells)))
+        super().study(list(map(_with_century, filterfalse(ISO.fullmatch, cells))))
+
+    def value(self, cell: str, usual_mark: str | None) -> Scalar:
+        moment = self.moment(cell)
+        return moment if ISO.fullmatch(moment) else super().value(moment, usual_mark)
 
     def moment(self, cell: str) -> str:
         """The cell in ISO 8601 if it is a date, else as it is."""
         self._first = self._first or cell
+        if ISO.fullmatch(cell):
+            return cell
         if SERIAL.fullmatch(cell) and is_serial(self._first):
             seconds = round(float(cell.replace(",", ".")) * 86400)
             return (SERIAL_START + timedelta(seconds=seconds)).isoformat()

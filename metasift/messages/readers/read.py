@@ -30,6 +30,7 @@ from metasift.messages.types import Event, Message, Rejected
 from metasift.messages.values import to_label
 
 FOLDER_BATCH = 200
+PARSED_AT_ONCE = 512  # an odd record takes only so many off the quick path
 AS_FOUND = Reading()
 
 T = TypeVar("T", bound=Sized)
@@ -85,7 +86,7 @@ class Readers:
                     yield parser.lines(block.data, source.name, block.line)
         else:
             for batch in self.records(source, format_):
-                yield [parser.event(value, origin) for origin, value in batch]
+                yield _parsed(parser, batch)
 
     def records(self, source: Source, format_: Format) -> Iterator[list[Record]]:
         settings, reading = self._settings, self._reading
@@ -111,6 +112,16 @@ class Readers:
                 yield list(log_records(block, source.name, self._settings.fields))
             else:
                 yield list(json_line_records(block, source.name, self._parser))
+
+
+def _parsed(parser: Parser, records: list[Record]) -> Batch:
+    parts = []
+    for start in range(0, len(records), PARSED_AT_ONCE):
+        origins, values = zip(*records[start : start + PARSED_AT_ONCE], strict=True)
+        parts.append(part := parser.events(list(values)))
+        for number, refused in part.refusals():
+            refused.origin = refused.origin or origins[number]
+    return Batch.joined(parts)
 
 
 def _with_label(event: Event, label: str) -> Event:

@@ -100,7 +100,7 @@ class RowCutter:
         yield from self._filled(index, cells)
 
     def _filled(self, index: int, cells: list[str]) -> Iterator[Row]:
-        if any(cells := [cell.strip() for cell in cells]):
+        if any(cells := list(map(str.strip, cells))):
             yield Row(self._line + index, cells)
 
 

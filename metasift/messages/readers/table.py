@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from typing import Any
 
 from metasift.config.reading import Reading
@@ -37,6 +38,7 @@ class Table:
         self._columns = [self._times if n == fields.ts else Column(reading) for n in self._names]
         self._sheet.refuse_repeats([fields.id, fields.label, fields.ts, *(verbatim or ())])
         self._mark: str | None = None
+        self._readers: list[Callable[[str], Scalar | None]] = []
         self._spellings: dict[str, str] = {}
         self._has_text = any(name in self._names for name in fields.text)
         if self._names and self._for_messages:
@@ -55,10 +57,20 @@ class Table:
                 for label, _ in Counter(cells).most_common():
                     self._spellings.setdefault(label.casefold(), label)
             elif name not in self._verbatim:
-                column.study(cells)
+                column.study(list(dict.fromkeys(cells)))
                 if self._for_messages and not self._has_text and _is_prose(cells):
                     raise missing_column(self._origin, "text", "--text-field", self._names)
         self._mark = usual_mark(self._columns, self._sheet.delimiter)
+        self._readers = list(map(self._reader, self._names, self._columns))
+
+    def _reader(self, name: str, column: Column) -> Callable[[str], Scalar | None]:
+        """For the batch just studied, in which equal cells have one value."""
+        if name == self._fields.label:
+            return self._label
+        return str if name in self._verbatim else cache(lambda cell: column.value(cell, self._mark))
+
+    def _label(self, cell: str) -> str | None:
+        return None if cell in NO_LABEL else self._spellings.get(cell.casefold(), cell)
 
     def _record(self, row: Row | Rejected) -> Record:
         if isinstance(row, Rejected):
@@ -66,8 +78,8 @@ class Table:
         origin, fields = f"{self._origin}:{row.line}", self._fields
         record: dict[str, Any] = {}
         try:
-            for name, column, cell in zip(self._names, self._columns, row.cells, strict=True):
-                value = self._value(name, column, cell) if cell and name else None
+            for name, read, cell in zip(self._names, self._readers, row.cells, strict=True):
+                value = read(cell) if cell and name else None
                 if name in self._repeated:  # as Jira exports a field with several values
                     record.setdefault(name, []).append(value)
                 else:
@@ -83,13 +95,6 @@ class Table:
         if lacks_text and (TOTAL.fullmatch(row.cells[0]) or record.get(fields.id, "") is None):
             return Record(origin, self._sheet.refuse(row, "a row of totals or notes, without text"))
         return Record(origin, record)
-
-    def _value(self, name: str, column: Column, cell: str) -> Scalar | None:
-        if name == self._fields.label:
-            return None if cell in NO_LABEL else self._spellings.get(cell.casefold(), cell)
-        if name in self._verbatim:
-            return cell
-        return column.value(self._times.moment(cell) if column is self._times else cell, self._mark)
 
 
 def _is_prose(cells: Collection[str]) -> bool:
