@@ -1,5 +1,7 @@
 """The one way metasift compiles its hot loops."""
 
+import logging
+import os
 import zlib
 from collections.abc import Callable
 from functools import cache, partial
@@ -28,6 +30,13 @@ def _sources_digest() -> str:
     return f"{zlib.crc32(b''.join(compiled)):08x}"
 
 
+@cache
+def _say_compiling() -> None:
+    """Once, and so that a person at a terminal sees it even where logging is not set up."""
+    level = logging.WARNING if os.isatty(2) else logging.INFO
+    logging.getLogger(__name__).log(level, "compiling for up to a minute; later runs skip this")
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         # Numba checks only a kernel's own file, and would run stale copies of what it calls.
@@ -39,6 +48,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         with self._guard_against_spurious_io_errors():
             stored = self._cache_file.load(self._index_key(signature, context.codegen()))
         if stored is None:
+            _say_compiling()
             return None
         # Parsing the bitcode would take most of the time. Loading reads only the names of its
         # entry points from it, so it gets an outline, and a caller being compiled gets the whole.

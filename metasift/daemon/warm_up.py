@@ -1,7 +1,6 @@
 """Compiles, or loads, the kernels before the daemon says that it is ready."""
 
 import logging
-import threading
 
 from metasift.daemon.demo.desk import support_desk
 from metasift.daemon.part import Part
@@ -9,8 +8,6 @@ from metasift.daemon.worker import Worker
 from metasift.engine.sifter import Sifter
 
 log = logging.getLogger(__name__)
-
-SLOW_SECONDS = 4.0
 
 
 def exercise() -> None:
@@ -37,14 +34,9 @@ class WarmUp(Part):
         return None if self._done else "loading kernels, which the first run has to compile"
 
     def _exercise(self, _: Sifter) -> None:
-        notice = threading.Timer(
-            SLOW_SECONDS, log.info, ["compiling kernels; later runs skip this"]
-        )
-        notice.start()
         try:
             exercise()
         except Exception:
             log.exception("the kernels could not be prepared")
         finally:
-            notice.cancel()
             self._done = True
