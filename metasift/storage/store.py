@@ -8,8 +8,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from sqlite_utils import Database
-
 from metasift.errors import StoreError
 from metasift.storage.migrations import is_behind, migrate, refuse_newer
 
@@ -50,7 +48,6 @@ class Store:
                 self.connection.executescript(WRITER_PRAGMAS)
             if not read_only:
                 migrate(self.connection)
-            self.db = Database(self.connection, execute_plugins=False)
             self._resources, self._open = resources.pop_all(), True
 
     @classmethod

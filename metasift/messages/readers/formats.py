@@ -6,9 +6,10 @@ import re
 from metasift.config.reading import Format
 from metasift.errors import InputError
 from metasift.messages.readers.log import STAMPED
-from metasift.messages.readers.mail import SEPARATOR
 from metasift.messages.readers.source import ENCODING_HINT, Source
 
+# What starts each mail of an mbox.
+SEPARATOR = re.compile(rb"^From (?:[- ]*\r?|.{0,300}\d:\d\d.{0,50})\n", re.MULTILINE)
 SUFFIXES: dict[str, Format] = {
     ".csv": "csv",
     ".tsv": "tsv",

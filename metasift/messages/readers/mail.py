@@ -12,6 +12,7 @@ from email.policy import Compat32
 from email.utils import parseaddr
 
 from metasift.config.settings import Settings
+from metasift.messages.readers.formats import SEPARATOR
 from metasift.messages.readers.lines import blocks, too_large
 from metasift.messages.readers.log import fields_record
 from metasift.messages.readers.source import Record, Source
@@ -20,7 +21,6 @@ from metasift.messages.types import Rejected
 ATTACHMENT_ROOM = 16  # a mail may be this many times the size of a message
 HEADER_LENGTH = 4000
 REMEMBERED_IDS = 100_000
-SEPARATOR = re.compile(rb"^From (?:[- ]*\r?|.{0,300}\d:\d\d.{0,50})\n", re.MULTILINE)
 ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 HIDDEN = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.DOTALL)
 TAG = re.compile(r"<[^<>]*>")

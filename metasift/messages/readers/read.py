@@ -5,9 +5,10 @@ A fault of the whole file, such as a missing column, raises InputError.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sized
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from metasift.config.reading import Format, Reading
 from metasift.config.settings import Settings
@@ -22,12 +23,14 @@ from metasift.messages.readers.jsonl import (
 )
 from metasift.messages.readers.lines import blocks
 from metasift.messages.readers.log import log_records
-from metasift.messages.readers.mail import MailReader
 from metasift.messages.readers.paths import sources
 from metasift.messages.readers.source import Progress, Record, Source
 from metasift.messages.readers.table import Table
 from metasift.messages.types import Event, Message, Rejected
 from metasift.messages.values import to_label
+
+if TYPE_CHECKING:
+    from metasift.messages.readers.mail import MailReader
 
 FOLDER_BATCH = 200
 PARSED_AT_ONCE = 512  # an odd record takes only so many off the quick path
@@ -67,7 +70,12 @@ class Readers:
         self._settings, self._reading, self._verbatim = settings, reading, verbatim
         self._limit = settings.limits.message_bytes
         self._parser = Parser(settings)
-        self._mail = MailReader(settings)
+
+    @cached_property
+    def _mail(self) -> "MailReader":
+        from metasift.messages.readers.mail import MailReader  # slow to import
+
+        return MailReader(self._settings)
 
     def events(self, source: Source, format_: Format) -> Iterator[Collection[Event]]:
         label = to_label(self._reading.label, self._settings.limits.name_length)
