@@ -107,3 +107,18 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 # In a kernel, `prefetch(array, index)` starts loading that element into the processor's cache.
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+
+
+def _choose(_: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    kind = numba.types.unliteral(chosen)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = builder.select(*arguments)
+        result.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return result
+
+    return kind(numba.boolean, kind, kind), generate
+
+
+# In a kernel, `choose(condition, a, b)` is `a if condition else b` without a branch to mispredict.
+choose: Callable[[Any, Any, Any], Any] = intrinsic(_choose)

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.cbr.index import FILLED, LIVE, Index, fetch_lists, room_needed
+from metasift.cbr.index import FILLED, LIVE, Index, fetch_lists, print_of, room_needed
 from metasift.cbr.retain import retain, retract
 from metasift.cbr.retrieve import Search, identical, retrieve
 from metasift.cbr.reuse import reuse, standing, voters
 from metasift.cbr.revise import IDENTICAL, WAVERING, Play
-from metasift.cbr.terms import FIRST_WORD, Terms
-from metasift.jit import inner, lean_kernel
+from metasift.cbr.terms import Terms
+from metasift.jit import inlined, lean_kernel, prefetch
 from metasift.metanet.tape import DECIDE, LEARN
 
 WAVERING_FROM = 4  # changes of label
@@ -20,13 +20,13 @@ YOUNG = 1500  # cases
 EARLY_DOUBT, LATE_DOUBT = 0.1, 0.4
 
 
-@inner
+@inlined
 def least_doubt(index: Index) -> float:
     """The doubt that is worth a retrieval. With few cases it is cheaper, and helps more."""
     return float(LATE_DOUBT - (LATE_DOUBT - EARLY_DOUBT) / (1 + (index.counts[LIVE] / YOUNG) ** 2))
 
 
-@inner
+@inlined
 def match_repeat(index: Index, query: Terms, row: int, regime: int, match: Any) -> None:
     slot = identical(index, query, row)
     place = standing(index, slot, regime)
@@ -51,8 +51,9 @@ def play(
         worthwhile = least_doubt(index)
         if step + AHEAD < end:
             row = int(steps.rows[step + AHEAD])
-            whole = steps.ops[step + AHEAD] != DECIDE or doubt[row] >= worthwhile
-            fetch_lists(index.lists, query.terms[row], query.sizes[row] if whole else FIRST_WORD)
+            prefetch(index.prints, print_of(index, query.terms[row, 0]))
+            if steps.ops[step + AHEAD] != DECIDE or doubt[row] >= worthwhile:
+                fetch_lists(index.lists, query.terms[row], query.sizes[row])
         row, regime = int(steps.rows[step]), int(steps.regimes[step])
         if steps.ops[step] == DECIDE:
             match_repeat(index, query, row, regime, steps.matches[row])

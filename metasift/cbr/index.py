@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.cbr.terms import WIDTH
-from metasift.jit import inner, lean_kernel, prefetch
+from metasift.jit import inlined, inner, lean_kernel, prefetch
 from metasift.metanet.tape import State
 
 Records: TypeAlias = NDArray[Any]
@@ -27,7 +27,7 @@ LABEL = np.dtype([("key", "i8"), ("earlier", "i8"), ("label", "i4"), ("regime", 
 POSTINGS = np.dtype([("start", "i4"), ("size", "i4"), ("end", "i4"), ("mark", "u4")])
 HAND, LIVE, BORN, SUPERSEDED, FILLED = range(5)
 NUMBERS = 16
-LEAST_HISTORY, LEAST_ARENA = 4096, 2**22
+LEAST_HISTORY, LEAST_ARENA = 4096, 2**20
 
 
 class Index(NamedTuple):
@@ -38,6 +38,7 @@ class Index(NamedTuple):
     numbers: NDArray[np.float32]  # by place in `names`, and slot; NaN for none
     labels: Records  # each slot's latest label, then a ring of superseded ones
     lists: Records  # by the low bits of a term
+    prints: NDArray[np.uint8]  # likewise: the cases whose fingerprint has them, modulo 256
     arena: NDArray[np.int32]  # the slots of all lists
     counts: NDArray[np.int64]  # HAND and so on
     partial: NDArray[np.float32]  # a running query's score for each slot; otherwise zero
@@ -53,6 +54,7 @@ def empty_index(capacity: int) -> Index:
         np.empty((NUMBERS, capacity), np.float32),
         np.zeros(capacity + max(capacity, LEAST_HISTORY), LABEL),
         np.zeros(lists, POSTINGS),
+        np.zeros(lists, np.uint8),
         np.empty(LEAST_ARENA, np.int32),
         np.zeros(5, np.int64),
         np.zeros(capacity, np.float32),
@@ -64,6 +66,11 @@ def list_of(lists: Records, term: np.uint32) -> Any:
     return lists[np.uint64(term & (len(lists) - 1))]
 
 
+@inlined
+def print_of(index: Index, term: np.uint32) -> np.uint64:
+    return np.uint64(term & (len(index.prints) - 1))
+
+
 @inner
 def earlier(index: Index, place: int) -> int:
     """Where in `labels` the label before the one at `place` is, or -1 if none is remembered."""
@@ -73,7 +80,7 @@ def earlier(index: Index, place: int) -> int:
     return int(len(index.cases) + serial % ring)
 
 
-@inner
+@inlined
 def post(index: Index, term: np.uint32, slot: int) -> None:
     """Append to a list. A full one first moves to the free end of the arena, with more room."""
     postings, arena = list_of(index.lists, term), index.arena
@@ -87,7 +94,7 @@ def post(index: Index, term: np.uint32, slot: int) -> None:
     postings["size"] += 1
 
 
-@inner
+@inlined
 def unpost(index: Index, term: np.uint32, slot: int) -> None:
     """Take a slot out of a list, searching from both ends and closing up from the nearer."""
     postings, arena = list_of(index.lists, term), index.arena
@@ -105,7 +112,7 @@ def unpost(index: Index, term: np.uint32, slot: int) -> None:
     postings["size"] -= 1
 
 
-@inner
+@inlined
 def fetch_lists(lists: Records, terms: NDArray[np.uint32], size: int) -> None:
     for at in range(size):
         prefetch(lists, terms[at] & (len(lists) - 1))
@@ -191,4 +198,5 @@ def restored_index(state: Mapping[str, NDArray[Any]], capacity: int) -> Index:
         index.counts[[HAND, LIVE, SUPERSEDED]] = len(kept) % capacity, len(kept), 0
     else:
         index.labels[capacity : capacity + len(state["superseded"])] = state["superseded"]
+    np.add.at(index.prints, terms[kept, 0] & len(index.prints) - 1, np.uint8(1))
     return refiled(index)

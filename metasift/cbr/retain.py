@@ -2,16 +2,28 @@
 
 import math
 
-from metasift.cbr.index import BORN, HAND, LIVE, SUPERSEDED, Index, earlier, post, unpost
+from metasift.cbr.index import (
+    BORN,
+    HAND,
+    LIVE,
+    SUPERSEDED,
+    Index,
+    earlier,
+    fetch_lists,
+    list_of,
+    post,
+    print_of,
+    unpost,
+)
 from metasift.cbr.retrieve import identical
 from metasift.cbr.terms import Terms
-from metasift.jit import inner
+from metasift.jit import inlined, prefetch
 
 MOST_CHANGES = 2**16 - 1
 LARGEST = 1e38  # in single precision
 
 
-@inner
+@inlined
 def retain(index: Index, query: Terms, row: int, key: int, label: int, regime: int) -> None:
     """Make this the latest label of the message's case. The arena must have `room_needed`."""
     slot, serial = identical(index, query, row), 0
@@ -32,21 +44,23 @@ def retain(index: Index, query: Terms, row: int, key: int, label: int, regime: i
         case["changes"] = min(case["changes"] + contradicts(index, slot, place), MOST_CHANGES)
 
 
-@inner
+@inlined
 def open_case(index: Index, query: Terms, row: int) -> int:
     """Take the next slot round the ring, passing once over cases that were labelled again."""
     slot = int(index.counts[HAND])
     while index.cases[slot]["spared"]:
         index.cases[slot]["spared"] = 0
         slot = (slot + 1) % len(index.cases)
+    index.counts[HAND] = following = (slot + 1) % len(index.cases)
+    fetch_lists(index.lists, index.terms[following], index.sizes[following])
     close_case(index, slot)
-    index.counts[HAND] = (slot + 1) % len(index.cases)
     index.counts[LIVE] += 1
     index.counts[BORN] += 1
     case = index.cases[slot]
     case["fingerprint"] = query.fingerprints[row]
     case["born"], case["repeats"], case["changes"] = index.counts[BORN], 0, 0
     index.sizes[slot] = query.sizes[row]
+    index.prints[print_of(index, query.terms[row, 0])] += 1
     for at in range(query.sizes[row]):
         index.terms[slot, at] = query.terms[row, at]
         post(index, query.terms[row, at], slot)
@@ -54,7 +68,7 @@ def open_case(index: Index, query: Terms, row: int) -> int:
     return slot
 
 
-@inner
+@inlined
 def keep_numbers(index: Index, query: Terms, row: int, slot: int) -> None:
     names, numbers = index.names, index.numbers
     for place in range(len(names)):
@@ -71,15 +85,18 @@ def keep_numbers(index: Index, query: Terms, row: int, slot: int) -> None:
                 break
 
 
-@inner
+@inlined
 def close_case(index: Index, slot: int) -> None:
     for at in range(index.sizes[slot]):
+        prefetch(index.arena, list_of(index.lists, index.terms[slot, at])["start"])
+    for at in range(index.sizes[slot]):
         unpost(index, index.terms[slot, at], slot)
+    index.prints[print_of(index, index.terms[slot, 0])] -= index.sizes[slot] > 0
     index.counts[LIVE] -= index.sizes[slot] > 0
     index.sizes[slot] = index.cases[slot]["spared"] = 0
 
 
-@inner
+@inlined
 def contradicts(index: Index, newer: int, older: int) -> int:
     """1 if both labels exist, belong to one regime and differ."""
     if newer < 0 or older < 0:
@@ -88,7 +105,7 @@ def contradicts(index: Index, newer: int, older: int) -> int:
     return int(first["regime"] == second["regime"] and first["label"] != second["label"])
 
 
-@inner
+@inlined
 def retract(index: Index, query: Terms, row: int, key: int) -> None:
     """Remove the label that `key` gave its case, and with the last label the case itself."""
     slot = identical(index, query, row)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.cbr.index import LIVE, Index, Records, list_of
+from metasift.cbr.index import LIVE, Index, Records, list_of, print_of
 from metasift.cbr.terms import FIRST_WORD, WIDTH, Terms
 from metasift.jit import inner, lean_kernel, prefetch
 
@@ -176,6 +176,8 @@ def overlap(
 @lean_kernel
 def identical(index: Index, query: Terms, row: int) -> int:
     """The slot of the case with the same text and attributes, or -1."""
+    if not index.prints[print_of(index, query.terms[row, 0])]:  # small enough to stay in the cache
+        return -1
     postings = list_of(index.lists, query.terms[row, 0])
     for at in range(postings["start"], postings["start"] + postings["size"]):
         if index.cases[index.arena[at]]["fingerprint"] == query.fingerprints[row]:

@@ -5,16 +5,27 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.cbr.corrections import KEPT, Corrections, akin, doubt, most_alike, remember
+from metasift.cbr.corrections import (
+    AKIN_FROM,
+    Corrections,
+    Sketches,
+    akin,
+    doubt,
+    fetch_buckets,
+    most_alike,
+    remember,
+    sketch,
+)
 from metasift.cbr.index import Records
 from metasift.cbr.terms import Terms
-from metasift.jit import inner, lean_kernel
+from metasift.jit import inlined, inner, lean_kernel
 from metasift.metanet.tape import DECIDE, LEARN
 
 # How a message matches a precedent. A wavering one is identical, but its labels keep changing.
 NONE, IDENTICAL, WAVERING, NEAR, AKIN = range(5)
 KINDS = ("none", "identical", "wavering", "near-identical", "akin")
-NEAR_FROM, AKIN_FROM = 0.75, 0.55  # Jaccard similarity
+AHEAD = 2  # steps whose buckets are fetched from memory early
+NEAR_FROM = 0.75  # Jaccard similarity
 # `trust` is the confidence to which the precedent's label was raised, or 0.
 MATCH = np.dtype(
     [("key", "i8"), ("precedent", "i8"), ("label", "i4"), ("kind", "i4"), ("trust", "f8")]
@@ -54,13 +65,19 @@ def revise(probabilities: NDArray[np.float32], label: int, confidence: float) ->
     probabilities[label] = confidence
 
 
-@inner
+@inlined
 def match_correction(
-    book: Corrections, query: Terms, row: int, regime: int, chances: NDArray[np.float32], match: Any
+    book: Corrections,
+    query: Terms,
+    sketches: Sketches,
+    row: int,
+    regime: int,
+    chances: NDArray[np.float32],
+    match: Any,
 ) -> None:
-    count, disputed = akin(book, query, row, regime), False
+    count, disputed = akin(book, query, sketches, row, regime), False
     for at in range(count):
-        disputed |= chances[book.kept[book.found[at] % KEPT]["label"]] <= 0.5
+        disputed |= chances[book.kept[book.found[at]]["label"]] <= 0.5
     if not disputed:  # whichever is nearest, it would change nothing
         return
     slot, likeness = most_alike(book, query, row, count)
@@ -73,6 +90,7 @@ def match_correction(
 def revise_all(
     steps: Play,
     query: Terms,
+    sketches: Sketches,
     probabilities: NDArray[np.float32],
     foresight: NDArray[np.float32],
     book: Corrections,
@@ -80,12 +98,15 @@ def revise_all(
     record: NDArray[np.float64],
 ) -> None:
     """Revise decisions that dispute a precedent, and score each dispute when its label comes."""
+    for row in range(len(steps.keys)):
+        sketch(query, row, sketches)
     for step in range(len(steps.ops)):
+        fetch_buckets(book, sketches.pairs[steps.rows[min(step + AHEAD, len(steps.ops) - 1)]])
         row, regime, label = int(steps.rows[step]), steps.regimes[step], steps.labels[step]
         key, match = steps.keys[row], steps.matches[row]
         if steps.ops[step] == DECIDE:
             if match["kind"] == NONE:
-                match_correction(book, query, row, regime, probabilities[row], match)
+                match_correction(book, query, sketches, row, regime, probabilities[row], match)
             if match["kind"] != NONE and probabilities[row, match["label"]] <= 0.5:
                 confidence = trust(record, match["kind"])
                 if confidence > probabilities[row, match["label"]]:
@@ -104,4 +125,4 @@ def revise_all(
         if sign < 0:
             doubt(book, key, RETRACTED)
         elif foresight[step] < SURPRISE:
-            remember(book, query, row, key, label, regime)
+            remember(book, query, sketches, row, key, label, regime)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.cbr.corrections import no_corrections
+from metasift.cbr.corrections import blank_sketches, no_corrections
 from metasift.cbr.cycle import least_doubt, play
 from metasift.cbr.index import LIVE, empty_index, index_state, refiled, restored_index
 from metasift.cbr.measured import MeasuredVote
@@ -89,7 +89,10 @@ class PrecedentSource:
         `foresight` is per step: the probability that the original decision gave its label.
         """
         (steps, query), book = self._last, self._corrections
-        revise_all(steps, query, probabilities, foresight, book, self._disputes, self._record)
+        sketches = blank_sketches(len(steps.keys))
+        revise_all(
+            steps, query, sketches, probabilities, foresight, book, self._disputes, self._record
+        )
 
     def explain(self, tape: Tape) -> dict[str, Any]:
         """The precedent that revised the decision of row 0, if one did and is still remembered."""
@@ -104,7 +107,7 @@ class PrecedentSource:
 
     def _revision(self) -> State:
         arrays = {f"corrections.{n}": array for n, array in self._corrections._asdict().items()}
-        del arrays["corrections.sketch"], arrays["corrections.found"], arrays["corrections.marks"]
+        del arrays["corrections.found"], arrays["corrections.marks"]
         return {**arrays, "disputes": self._disputes, "record": self._record}
 
     def state(self) -> State:

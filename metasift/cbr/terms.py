@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner, lean_kernel
-from metasift.messages.features import ATTRIBUTE, NUMBER, WORD, Features
+from metasift.jit import inlined, lean_kernel
+from metasift.messages.features import LEAD, SHAPE, WORD, Features
 from metasift.messages.hashing import HALF, mix
 
 FIRST_WORD = 1  # a row of terms: one for the fingerprint, then attributes and words
@@ -28,15 +28,12 @@ class Terms(NamedTuple):
     numbers: NDArray[np.float64]
 
 
-@inner
+@inlined
 def pick_attributes(features: Features, row: int, out: NDArray[np.uint32]) -> int:
     """The attributes' tokens, and each number's size on further grids, shifted by half a cell."""
-    size = FIRST_WORD
-    for at in range(features.starts[row], features.starts[row + 1]):
-        if features.kinds[at] not in (ATTRIBUTE, NUMBER) or size == ATTRIBUTES_END:
-            break
-        out[size] = features.tokens[at]
-        size += 1
+    size = min(FIRST_WORD + features.bounds[row, SHAPE], ATTRIBUTES_END)
+    for at in range(size - FIRST_WORD):
+        out[FIRST_WORD + at] = features.tokens[features.starts[row] + at]
     starts, names, _, numbers = features.attributes
     for entry in range(starts[row], starts[row + 1]):
         number = numbers[entry]
@@ -49,15 +46,11 @@ def pick_attributes(features: Features, row: int, out: NDArray[np.uint32]) -> in
     return size
 
 
-@inner
+@inlined
 def pick_words(features: Features, row: int, out: NDArray[np.uint32], size: int) -> int:
     """The words that fit. Sampling by hash makes similar long texts keep the same ones."""
-    begin, end = features.starts[row], features.starts[row + 1]
-    while begin < end and features.kinds[begin] < WORD:
-        begin += 1
-    stop = min(end, begin + features.words.starts[row + 1] - features.words.starts[row])
-    while stop > begin and features.kinds[np.uint64(stop - 1)] != WORD:
-        stop -= 1
+    first = features.starts[row]
+    begin, stop = first + features.bounds[row, WORD], first + features.bounds[row, LEAD]
     room = WIDTH - size
     opening = stop - begin if stop - begin <= room else min(OPENING, room // 2)
     for at in range(opening):

@@ -81,7 +81,7 @@ class Classifier:
         script = Script(
             tape.ops, tape.rows, tape.labels, tape.keys, found.regimes, found.owners, found.sureness
         )
-        fused, traces = self._fusion.run(script, self._classes, found.scores, earlier)
+        fused, traces = self._fusion.run(script, self._classes, found.scores, found.spoken, earlier)
         self.precedents.revise(tape, fused.probabilities, fused.foresight)
         gains = gains_of(fused.margins, found.novelty, tape.keys)
         return Verdicts(

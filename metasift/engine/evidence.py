@@ -18,16 +18,16 @@ from metasift.metanet.tape import Tape
 PRIORS = {
     "relevance": ("relevance", 0.9, 0.25),
     "class shares": ("tables", 0.0, 0.22),
-    "novelty": ("tables", 3.0, 0.7),
-    "likelihood": ("tables", 0.0, 0.13),
-    "lift": ("tables", 0.0, 0.15),
+    "novelty": ("tables", 3.0, 1.2),
+    "likelihood": ("tables", 0.0, 0.18),
+    "lift": ("tables", 0.0, 0.09),
     "last labels": ("recent labels", 0.0, 0.22),
     "recent labels": ("recent labels", 0.0, 0.22),
     "recent errors": ("recent labels", 0.0, 0.22),
 }
 # Tables of text are trusted from the start. Those of attributes and contexts must earn it.
 FIRST_WEIGHTS = {
-    "likelihood: word": 0.25,
+    "likelihood: word": 0.33,
     "likelihood: lead": 0.2,
     "likelihood: pair": 0.2,
     "likelihood: gram": 0.2,
@@ -81,6 +81,7 @@ class Evidence:
         for columns, block in blocks:
             if block is not None:
                 found.scores[:, start : start + len(columns)] = block
+                found.spoken[start : start + len(columns)] = True
             start += len(columns)
         return found
 

@@ -48,8 +48,8 @@ def spelling(value: Scalar) -> str:
     return str(value).lower().removesuffix(".0")
 
 
-def magnitude(value: Scalar) -> float:
-    if isinstance(value, str | bool) or not abs(value) <= sys.float_info.max:
+def magnitude(value: Scalar | None) -> float:
+    if isinstance(value, str | bool | None) or not abs(value) <= sys.float_info.max:
         return math.nan
     return value
 

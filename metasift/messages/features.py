@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inlined, lean_kernel, wide
+from metasift.jit import choose, inlined, lean_kernel, wide
 from metasift.messages.attributes import Attributes, read_attributes
 from metasift.messages.batch import Messages
 from metasift.messages.hashing import GOLDEN, HALF, hash_spans, mix
@@ -27,24 +27,29 @@ ATTRIBUTE, NUMBER, SHAPE, WORD, LEAD, PAIR, GRAM = range(7)
 KINDS = ("attribute", "number", "shape", "word", "lead", "pair", "gram")
 
 # How many words of a text give each kind of token, and how many characters of a word give grams.
-MOST_WORDS, MOST_PAIRS, LEAD_WORDS, GRAM_WORDS, GRAM_LETTERS = 600, 200, 6, 48, 16
-TITLE_WORDS, SHORT_TEXT, SHAPES = 30, 18, 3
+MOST_WORDS, MOST_PAIRS, LEAD_WORDS, GRAM_WORDS, GRAM_LETTERS = 600, 80, 4, 48, 16
+TITLE_WORDS, SHORT_TEXT, SHAPES = 30, 18, 5
 LINE_FEED, CARRIAGE_RETURN, SLASH, SPACE, ZERO = map(ord, "\n\r/ 0")
 MOST_TOKENS = SHAPES + MOST_WORDS + TITLE_WORDS + MOST_PAIRS + GRAM_WORDS * GRAM_LETTERS
-SEEN = 4096  # slots of the set that drops a row's repeated tokens; well above MOST_TOKENS
+SEEN = 2048  # slots of the set that drops a row's repeated words and pairs; well above their most
 
 
 class Features(NamedTuple):
-    """Row `i` has tokens starts[i] to starts[i + 1]. A repeated token is there once."""
+    """Row `i` has tokens starts[i] to starts[i + 1]. Only grams can be there twice."""
 
     starts: NDArray[np.int64]
     tokens: NDArray[np.uint32]
-    kinds: NDArray[np.uint8]
+    bounds: NDArray[np.int32]  # per row: where among its tokens each kind starts, and the last ends
     # The row's word that a token comes from (a pair's second), or else its attribute entry.
     origins: NDArray[np.uint16]
     fingerprints: NDArray[np.uint64]  # per row: equal for equal text and attributes
     words: Words
     attributes: Attributes
+
+    @property
+    def kinds(self) -> NDArray[np.int64]:
+        """Per token. Kernels read `bounds` instead."""
+        return np.repeat(np.arange(self.bounds[:, 1:].size) % len(KINDS), np.diff(self.bounds).flat)
 
 
 @inlined
@@ -55,9 +60,13 @@ def token_of(value: np.uint64, kind: int) -> np.uint64:
 @inlined
 def put(out: Features, at: int, value: np.uint64, kind: int, origin: int) -> int:
     out.tokens[np.uint64(at)] = token_of(value, kind)
-    out.kinds[np.uint64(at)] = kind
     out.origins[np.uint64(at)] = origin
     return at + 1
+
+
+@inlined
+def begin_kind(out: Features, at: int, row: int, kind: int) -> None:
+    out.bounds[row, kind] = at - out.starts[row]
 
 
 @inlined
@@ -89,11 +98,13 @@ def put_once(
 def attribute_tokens(out: Features, at: int, row: int) -> int:
     """name=value for each entry; for a number, also its size to within 2x and to within 19%."""
     starts, names, values, numbers = out.attributes
+    begin_kind(out, at, row, ATTRIBUTE)
     for entry in range(starts[row], starts[row + 1]):
         value = mix(names[entry], values[entry])
         out.fingerprints[row] += value
-        if not numbers[entry] % 1 > 0:  # fractions hardly ever repeat exactly
+        if not numbers[entry] > np.floor(numbers[entry]):  # fractions hardly ever repeat exactly
             at = put(out, at, value, ATTRIBUTE, entry - starts[row])
+    begin_kind(out, at, row, NUMBER)
     for entry in range(starts[row], starts[row + 1]):
         if not math.isnan(numbers[entry]):
             size = int(4 * math.log2(abs(numbers[entry]) + 1e-12) + 400)
@@ -105,21 +116,26 @@ def attribute_tokens(out: Features, at: int, row: int) -> int:
 
 @inlined
 def shape_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) -> int:
-    """The text's length, and the shares of its words that end in a capital or in a digit."""
+    """The text's length, the shares of its words that end in a capital or a digit, and its ends."""
     words, first = out.words, out.words.starts[row]
     count, capitals, digits = words.starts[row + 1] - first, 0, 0
-    for word in range(first, first + count):
+    read = min(count, MOST_WORDS)
+    begin_kind(out, at, row, SHAPE)
+    for word in range(first, first + read):
         trait = traits_of(words.codes[np.uint64(words.ends[np.uint64(word)] - 1)], traits)
         capitals += trait & CAPITAL > 0
         digits += trait & DIGIT > 0
     for shape, size in enumerate(
         (
             2 * math.log2(1 + count),
-            6 * math.sqrt(capitals / (count + 1)),
-            6 * math.sqrt(digits / (count + 1)),
+            6 * math.sqrt(capitals / (read + 1)),
+            6 * math.sqrt(digits / (read + 1)),
         )
     ):
         at = put(out, at, mix(np.uint64(shape), np.uint64(size)), SHAPE, 0)
+    if count:
+        at = put(out, at, words.hashes[first], SHAPE, 0)
+        at = put(out, at, ~words.hashes[first + count - 1], SHAPE, 0)
     return at
 
 
@@ -139,60 +155,80 @@ def word_tokens(out: Features, at: int, row: int, seen: NDArray[np.int64]) -> in
     """The text's words, its first words once more, and pairs of neighbours."""
     hashes, first = out.words.hashes, out.words.starts[row]
     count = out.words.starts[row + 1] - first
+    begin_kind(out, at, row, WORD)
     for word in range(min(count, MOST_WORDS)):
         at = put_once(out, at, hashes[np.uint64(first + word)], WORD, word, row, seen)
+    begin_kind(out, at, row, LEAD)
     for word in range(min(count, lead_words(out.words, row))):
         at = put_once(out, at, hashes[np.uint64(first + word)], LEAD, word, row, seen)
+    begin_kind(out, at, row, PAIR)
     for word in range(1, min(count, MOST_PAIRS)):
-        pair = mix(hashes[np.uint64(first + word - 1)], hashes[np.uint64(first + word)])
+        pair = (hashes[np.uint64(first + word - 1)] >> np.uint64(1)) + hashes[
+            np.uint64(first + word)
+        ]
         at = put_once(out, at, pair, PAIR, word, row, seen)
     return at
 
 
 @inlined
 def gram_tokens(
-    out: Features, at: int, row: int, traits: NDArray[np.uint32], seen: NDArray[np.int64]
+    out: Features, at: int, row: int, traits: NDArray[np.uint32], chosen: NDArray[np.uint64]
 ) -> int:
     """Every four characters of " word ", with all digits alike.
 
     A text of over SHORT_TEXT words has evidence enough, and gives only each word's first and last.
     """
     words, first = out.words, out.words.starts[row]
-    count = words.starts[row + 1] - first
-    for word in range(min(count, GRAM_WORDS)):
-        begin, end = words.begins[np.uint64(first + word)], words.ends[np.uint64(first + word)]
-        # The rest of a link is mostly random letters.
-        if end - begin < 2 or (word and words.codes[np.uint64(begin - 1)] == SLASH):
-            continue
+    short = words.starts[row + 1] - first <= SHORT_TEXT
+    begin_kind(out, at, row, GRAM)
+    for word in chosen[: choose_words(words, row, 2 if short else 4, chosen)]:
+        begin, end, origin = words.begins[word], words.ends[word], wide(word) - first
         window = slide(slide(np.uint64(SPACE), words, begin, traits), words, begin + 1, traits)
-        if count <= SHORT_TEXT:
+        if short:
             for place in range(begin + 2, min(end, begin + GRAM_LETTERS)):
                 window = slide(window, words, place, traits)
-                at = put_once(out, at, window ^ window >> np.uint64(29), GRAM, word, row, seen)
-        elif end - begin > 3:
-            window = slide(slide(window, words, begin + 2, traits), words, begin + 3, traits)
-            at = put_once(out, at, window ^ window >> np.uint64(29), GRAM, word, row, seen)
-            for place in range(end - 3, end):
-                window = slide(window, words, place, traits)
+                at = put_gram(out, at, window, origin)
         else:
-            continue
-        window = window << np.uint64(16) ^ np.uint64(SPACE)
-        at = put_once(out, at, window ^ window >> np.uint64(29), GRAM, word, row, seen)
+            window = slide(slide(window, words, begin + 2, traits), words, begin + 3, traits)
+            at = put_gram(out, at, window, origin)
+            for back in range(3):
+                window = slide(window, words, end - 3 + back, traits)
+        at = put_gram(out, at, window << np.uint64(16) ^ np.uint64(SPACE), origin)
     return at
+
+
+@inlined
+def choose_words(words: Words, row: int, shortest: int, chosen: NDArray[np.uint64]) -> int:
+    """List the words that give grams. What follows a slash is mostly the random end of a link."""
+    first, count = words.starts[row], 0
+    for word in range(np.uint64(first), np.uint64(min(words.starts[row + 1], first + GRAM_WORDS))):
+        begin, chosen[np.uint64(count)] = words.begins[word], word
+        before = words.codes[np.uint64(max(begin - 1, words.offsets[row]))]
+        count += (words.ends[word] - begin >= shortest) & (before != SLASH)
+    return count
+
+
+@inlined
+def put_gram(out: Features, at: int, window: np.uint64, origin: int) -> int:
+    return put(out, at, window ^ window >> np.uint64(29), GRAM, origin)
 
 
 @inlined
 def slide(window: np.uint64, words: Words, place: int, traits: NDArray[np.uint32]) -> np.uint64:
     """Move a window of four characters on by one."""
     trait = traits_of(words.codes[np.uint64(place)], traits)
-    return window << np.uint64(16) ^ np.uint64(ZERO if trait & DIGIT else trait & FOLDED)
+    return window << np.uint64(16) ^ np.uint64(choose(trait & DIGIT != 0, ZERO, trait & FOLDED))
 
 
 @lean_kernel
-def tokenize(out: Features, traits: NDArray[np.uint32], seen: NDArray[np.int64]) -> None:
+def tokenize(
+    out: Features, traits: NDArray[np.uint32], seen: NDArray[np.int64], chosen: NDArray[np.uint64]
+) -> None:
     for row in range(len(out.starts) - 1):
         at = shape_tokens(out, attribute_tokens(out, out.starts[row], row), row, traits)
-        out.starts[row + 1] = gram_tokens(out, word_tokens(out, at, row, seen), row, traits, seen)
+        at = gram_tokens(out, word_tokens(out, at, row, seen), row, traits, chosen)
+        begin_kind(out, at, row, len(KINDS))
+        out.starts[row + 1] = at
 
 
 def text_of(message: Message) -> str:
@@ -215,20 +251,21 @@ def featurize(messages: Sequence[Message]) -> Features:
     from_text = min(len(words.codes) + 3 * len(words.hashes) + SHAPES * rows, rows * MOST_TOKENS)
     room = from_text + 3 * len(attributes.names) + 1
     starts, fingerprints = np.zeros(rows + 1, np.int64), np.empty(rows, np.uint64)
-    tokens, kinds = np.empty(room, np.uint32), np.empty(room, np.uint8)
+    tokens, bounds = np.empty(room, np.uint32), np.empty((rows, len(KINDS) + 1), np.int32)
     origins = np.empty(room, np.uint16)
     hash_spans(words.codes, words.offsets, fingerprints)
-    out = Features(starts, tokens, kinds, origins, fingerprints, words, attributes)
-    tokenize(out, character_traits(), np.zeros(SEEN, np.int64))
+    out = Features(starts, tokens, bounds, origins, fingerprints, words, attributes)
+    tokenize(out, character_traits(), np.zeros(SEEN, np.int64), np.empty(GRAM_WORDS, np.uint64))
     end = starts[-1]
-    return Features(starts, tokens[:end], kinds[:end], origins[:end], *out[4:])
+    return Features(starts, tokens[:end], bounds, origins[:end], *out[4:])
 
 
 def token_span(features: Features, row: int, index: int) -> tuple[int, int] | None:
     """The characters of the row's NFC text that `tokens[index]` comes from, if any."""
-    if features.kinds[index] < WORD:
+    place, bounds = index - features.starts[row], features.bounds[row]
+    if place < bounds[WORD]:
         return None
     words = features.words
     last = words.starts[row] + int(features.origins[index])
-    first = last - 1 if features.kinds[index] == PAIR else last
+    first = last - 1 if bounds[PAIR] <= place < bounds[GRAM] else last
     return int(words.begins[first] - words.offsets[row]), int(words.ends[last] - words.offsets[row])

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner, lean_kernel
+from metasift.jit import choose, inlined, lean_kernel, wide
 from metasift.messages.hashing import GOLDEN, code_points, mix
 
 # A character's traits: its folded code point in the low bits, then flags, then its role.
 FOLDED, DOUBLED, CAPITAL, DIGIT, ROLE = 0x1FFFFF, 1 << 21, 1 << 22, 1 << 23, 24
-SPACE, ALONE, LETTER, MARK = 0, 1, 2, 3
+SPACE, ALONE, LETTER, MARK, NOTHING = range(5)
+# Four bits for each role: the least role that continues a word begun by it.
+JOINS = NOTHING << 4 * SPACE | MARK << 4 * ALONE | LETTER << 4 * LETTER | MARK << 4 * MARK
 LISTED = 0x20000  # later planes hold only ideographs, tags and private signs
 
 # Scripts written without spaces: each character is a word, so overlapping phrases share pairs.
@@ -63,40 +65,42 @@ def character_traits() -> NDArray[np.uint32]:
     return traits.astype(np.uint32)
 
 
-@inner
+@inlined
 def traits_of(code: int, traits: NDArray[np.uint32]) -> int:
-    return int(traits[np.uint32(code)]) if code < LISTED else int(code) | ALONE << ROLE
+    return wide(traits[np.uint32(code)]) if code < LISTED else wide(code) | ALONE << ROLE
+
+
+@inlined
+def stir(value: np.uint64, trait: int) -> np.uint64:
+    """Add a character to a word's hash. The slow multiplication need not wait for `value`."""
+    return (value << np.uint64(7) | value >> np.uint64(57)) + np.uint64(trait & FOLDED) * GOLDEN
 
 
 @lean_kernel
 def scan(words: Words, traits: NDArray[np.uint32]) -> int:
-    """Fill in the words of `words.codes`: runs of letters, or single signs, with their marks."""
-    codes, count = words.codes, 0
+    """Fill in the words of `words.codes`: runs of letters, or single signs, with their marks.
+
+    Where a word ends cannot be predicted, so no branch depends on it. Every character is written
+    down, and what is written for a space is overwritten by the next word.
+    """
+    count, one = np.uint64(0), np.uint64(1)
     for text in range(len(words.offsets) - 1):
-        at, end = words.offsets[text], words.offsets[text + 1]
-        while at < end:
-            trait = traits_of(codes[np.uint64(at)], traits)
-            if trait >> ROLE == SPACE:
-                at += 1
-                continue
-            joins = LETTER if trait >> ROLE == LETTER else MARK
+        joins, value = wide(NOTHING), np.uint64(0)
+        for at in range(np.uint64(words.offsets[text]), np.uint64(words.offsets[text + 1])):
+            trait = traits_of(words.codes[at], traits)
+            role = trait >> ROLE
+            continues, visible = role >= joins, np.uint64(role != SPACE)
+            joins = choose(continues, joins, JOINS >> 4 * role & 15)
+            value = stir(choose(continues, value, np.uint64(0)), trait)
+            while trait & DOUBLED:  # a loop, or else the compiler would compute it every time
+                value, trait = stir(value, trait), trait - DOUBLED
             words.begins[count] = at
-            value = np.uint64(0)
-            while True:
-                value = (value + np.uint64(trait & FOLDED)) * GOLDEN
-                if trait & DOUBLED:
-                    value = (value + np.uint64(trait & FOLDED)) * GOLDEN
-                at += 1
-                if at == end:
-                    break
-                trait = traits_of(codes[np.uint64(at)], traits)
-                if trait >> ROLE < joins:
-                    break
-            words.hashes[count] = mix(value, np.uint64(1))
-            words.ends[count] = at
-            count += 1
+            count += visible - np.uint64(continues)
+            words.ends[count - visible], words.hashes[count - visible] = at + one, value
         words.starts[text + 1] = count
-    return count
+    for word in range(count):
+        words.hashes[word] = mix(words.hashes[word], one)
+    return int(count)
 
 
 def split_words(texts: Sequence[str]) -> Words:

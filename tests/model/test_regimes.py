@@ -1,6 +1,6 @@
 import random
 
-from metasift.metanet.stream.tables import REGIMES
+from metasift.metanet.stream.rows import REGIMES
 from metasift.metanet.tape import DECIDE, LEARN
 from tests.model.drive import Driver, desk, errors, message
 

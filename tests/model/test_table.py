@@ -3,7 +3,7 @@ import pytest
 
 from metasift.jit import lean_kernel
 from metasift.metanet.stream.blend import blend, newton_step, softmax
-from metasift.metanet.stream.table import BoundedTable, add, find, is_tight
+from metasift.metanet.stream.table import BoundedTable, add, is_tight, rows_of
 
 
 @lean_kernel
@@ -22,7 +22,7 @@ def count(bounded, keys, items, widest=100):
 
 
 def row(bounded, key):
-    slot = bounded.table.slots[find(bounded.table, np.uint32(key * 2654435761 % 2**32))]
+    (slot,) = rows_of(bounded.table, np.array([key * 2654435761 % 2**32], np.uint32))
     cells = bounded.table.cells[slot["start"] :][: slot["size"]]
     return dict(zip(cells["item"].tolist(), cells["count"].tolist(), strict=True))
 

@@ -13,10 +13,12 @@ from metasift.messages.words import normalize
 from metasift.metanet.stream.blend import Vector
 from metasift.metanet.stream.contexts import z_score
 from metasift.metanet.stream.deciding import LIFT, LIKELIHOOD, RELEVANCE
+from metasift.metanet.stream.network import SCALE
+from metasift.metanet.stream.rows import CELL, REGIMES, cells_by_row, focus_of
 from metasift.metanet.stream.source import TokenNetwork
-from metasift.metanet.stream.table import CELLS, KEYS, cells_of, rows_of
-from metasift.metanet.stream.tables import BETA, CELL, REGIMES
-from metasift.metanet.stream.terms import GROUPS, PLAIN, crossed
+from metasift.metanet.stream.table import CELLS, KEYS, rows_of
+from metasift.metanet.stream.tables import BETA
+from metasift.metanet.stream.terms import EMPHASIS, GROUPS, PLAIN, crossed
 from metasift.metanet.tape import Tape
 
 SHOWN_VALUES, SHOWN_WORDS, READ_CHARACTERS = 6, 10, 600
@@ -32,24 +34,21 @@ def influences(network: TokenNetwork, weights: Vector, number: int, pair: Sequen
     sizes = np.diff(terms.bounds)
     groups = np.repeat(np.arange(GROUPS), sizes)
     rows = rows_of(net.table, terms.keys[: len(groups)])
-    at, owners = cells_of(rows)
-    cells, totals = net.table.cells[at], rows["total"]
+    (cells, owners), totals = cells_by_row(net.table, rows), rows["total"]
     labels, holders = np.divmod(cells["item"], REGIMES)
     mix = regimes.mix[place] / max(regimes.mix[place, place], 1.0)
-    scores = []
+    values, scores = net.work.norm[SCALE] * EMPHASIS[groups] * focus_of(rows), []
     for label in pair:
         mine = labels == label
         weight = np.bincount(owners, mine * mix[holders] * cells["weight"], len(rows))
         count = np.bincount(owners, mine * (holders == place) * cells["count"], len(rows))
         rate = np.maximum(totals, 1) / (regimes.pool["labels"].sum() + 1)
         likelihood = np.log((count / rate + BETA) / (regimes.counts[label, place] + BETA))
-        lift = np.log1p(count * net.work.reading.sums["rarity"][0, label * REGIMES + place])
+        lift = np.log1p(count * net.work.reading.rarities[place, label])
         tables = (
             weights[LIKELIHOOD + groups] * likelihood * (totals > 0) + weights[LIFT + groups] * lift
         )
-        scores.append(
-            weights[RELEVANCE] * terms.sizes[groups] * weight + tables / np.sqrt(sizes[groups])
-        )
+        scores.append(weights[RELEVANCE] * values * weight + tables / np.sqrt(sizes[groups]))
     gaps: Vector = scores[0] - scores[1]
     return gaps
 
@@ -73,7 +72,7 @@ def explain(
         if span := token_span(features, 0, index):
             first, end = np.searchsorted(words.begins, span)
             by_word[first:end] += gap / (end - first)
-        elif features.kinds[index] < SHAPE:
+        elif index < features.bounds[0, SHAPE]:
             by_entry[features.origins[index]] += gap
     return {
         "words": [
@@ -107,8 +106,7 @@ def relevance_by_context(
             own = np.flatnonzero(features.kinds == WORD)
             own = own[np.unique(features.tokens[own], return_index=True)[1]]
             keys = crossed(features.tokens[own], features.tokens[0])
-            at, owners = cells_of(rows_of(net.table, keys))
-            cells = net.table.cells[at]
+            cells, owners = cells_by_row(net.table, rows_of(net.table, keys))
             weights = cells["weight"] * (cells["item"] % REGIMES == net.regimes.status["active"])
             # A word that every message has only stands in for the context's class shares.
             totals = rows_of(net.table, features.tokens[own])["total"]

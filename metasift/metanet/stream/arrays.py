@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner
+from metasift.jit import inlined
 from metasift.metanet.tape import State
 
 
@@ -40,13 +40,21 @@ def text_array(text: bytes) -> NDArray[np.uint8]:
     return np.frombuffer(text, np.uint8)
 
 
-@inner
+@inlined
 def copy(source: NDArray[Any], target: NDArray[Any], count: int) -> None:
-    for index in range(count):
+    for index in range(np.uint64(count)):
         target[index] = source[index]
 
 
-@inner
+@inlined
 def clear(target: NDArray[Any], count: int) -> None:
-    for index in range(count):
+    for index in range(np.uint64(count)):
         target[index] = 0
+
+
+@inlined
+def sum_over(values: NDArray[Any], count: int) -> float:
+    total = 0.0
+    for index in range(np.uint64(count)):
+        total += values[index]
+    return total

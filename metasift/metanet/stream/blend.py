@@ -4,28 +4,57 @@
 Newton step for multinomial logistic regression, with a Gaussian posterior over the weights.
 """
 
-import math
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner
+from metasift.jit import inlined, inner, wide
+from metasift.metanet.stream.arrays import sum_over
 
 Vector: TypeAlias = NDArray[np.float64]
 
+LEAST_POWER = -40.0
+
+
+@inlined
+def falling_exp(value: float) -> float:
+    """exp(value) for value <= 0, as (Taylor's series at value / 256)^256; 0 below LEAST_POWER.
+
+    It is within 1e-7 of the truth, relatively. Unlike a call of `exp`, it can be vectorised.
+    """
+    x = max(value, LEAST_POWER) / 256
+    square = x * x
+    power = (
+        1
+        + x
+        + square * (1 / 2 + x * (1 / 6) + square * (1 / 24 + x * (1 / 120) + square * (1 / 720)))
+    )
+    for _ in range(8):
+        power *= power
+    return power if value > LEAST_POWER else 0.0
+
+
+@inlined
+def best_of(values: NDArray[Any], count: int) -> int:
+    """The place of the first of the highest values."""
+    best, highest = np.uint64(0), values[0]
+    for index in range(np.uint64(count)):
+        if values[index] > highest:
+            best, highest = np.uint64(index), values[index]
+    return wide(best)
+
 
 @inner
-def softmax(values: Vector, count: int) -> None:
-    """In place: p_a = exp(z_a) / sum_b exp(z_b)."""
-    highest, total = -math.inf, 0.0
-    for index in range(count):
-        highest = max(highest, values[index])
-    for index in range(count):
-        values[index] = math.exp(values[index] - highest) if values[index] < highest else 1.0
-        total += values[index]
-    for index in range(count):
-        values[index] /= total
+def softmax(values: Vector, count: int) -> float:
+    """In place: p_a = exp(z_a) / sum_b exp(z_b). Returns the highest."""
+    highest = values[best_of(values, count)] if count else 0.0
+    for index in range(np.uint64(count)):
+        values[index] = falling_exp(values[index] - highest) if values[index] < highest else 1.0
+    top = 1 / sum_over(values, count)
+    for index in range(np.uint64(count)):
+        values[index] *= top
+    return top
 
 
 @inner
@@ -91,7 +120,7 @@ def newton_step(
     if rate > 0:
         for row in range(size):
             along = curvature * damping * gain[row]
-            for column in range(size):
+            for column in range(size * (along != 0)):
                 covariance[row, column] -= along * gain[column]
 
 

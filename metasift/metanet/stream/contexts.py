@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.config.model import CONTEXTS
-from metasift.jit import inlined, inner, wide
-from metasift.messages.features import ATTRIBUTE, LEAD, Features
+from metasift.jit import inlined, inner, prefetch, wide
+from metasift.messages.features import ATTRIBUTE, LEAD, NUMBER, Features
 from metasift.metanet.stream.table import Table, find
 from metasift.metanet.stream.terms import Terms, crossed
 
@@ -62,9 +62,7 @@ def context_values(
     """The token of the row's value in each context, or 0. Of a list, the first item counts."""
     for context in range(CONTEXTS):
         out[context] = 0
-    for index in range(features.starts[row], features.starts[row + 1]):
-        if features.kinds[index] != ATTRIBUTE:
-            break
+    for index in range(features.starts[row], features.starts[row] + features.bounds[row, NUMBER]):
         for context in range(CONTEXTS):
             if contexts.names[context] == name_of(features, row, index) and not out[context]:
                 out[context] = features.tokens[index]
@@ -105,6 +103,8 @@ def foretold(
     """t = error * (the sketch's lean to the label over its rival). Then count this error."""
     lean, sketch = 0.0, contexts.sketch
     for term in range(min(terms.bounds[LEAD], TESTED_TOKENS)):
+        prefetch(sketch, (wide(crossed(terms.keys[term], value)) + label) % SKETCH)
+    for term in range(min(terms.bounds[LEAD], TESTED_TOKENS)):
         key = wide(crossed(terms.keys[term], value))
         right, wrong = (key + label) % SKETCH, (key + rival) % SKETCH
         gap = sketch[right] - sketch[wrong]
@@ -131,7 +131,7 @@ def seat(contexts: Contexts, place: int) -> None:
         names[weakest] = candidate["name"]
 
 
-@inner
+@inlined
 def examine(
     contexts: Contexts,
     table: Table,

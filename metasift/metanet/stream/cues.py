@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from metasift.jit import inlined, inner, wide
 from metasift.metanet.stream.blend import Vector
 from metasift.metanet.stream.regimes import Regimes, hedged, predict
+from metasift.metanet.stream.rows import REGIMES, cell_at, cells_in
 from metasift.metanet.stream.table import Table
-from metasift.metanet.stream.tables import REGIMES
 
 SUGGESTIONS = 4096  # remembered until their labels come
 SUGGESTION = np.dtype([("key", "i8"), ("place", "i4"), ("instead", "i4")])
@@ -50,7 +50,7 @@ def listen(
     cues: Cues,
     regimes: Regimes,
     table: Table,
-    slots: NDArray[np.uint32],
+    slots: NDArray[Any],
     terms: int,
     key: int,
     scratch: Vector,
@@ -61,13 +61,14 @@ def listen(
     for place in range(width):
         evidence[place] = 0.0
     for term in range(terms):
-        slot = table.slots[slots[term]]
+        slot = slots[term]
         if slot["total"] < TELLING**2:
             continue
         for place in range(width):
             counts[place] = 0.0
-        for at in range(slot["start"], slot["start"] + slot["size"]):
-            counts[table.cells[at]["item"] % REGIMES] += table.cells[at]["count"]
+        for cell in range(cells_in(slot)):
+            item, count, _ = cell_at(table, slot, cell)
+            counts[item % REGIMES] += count
         for place in range(width):
             if place != active and pool[place]["visits"]:
                 share = (pool[place]["labels"] + 1) / (

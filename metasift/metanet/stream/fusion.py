@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from metasift.jit import inner, lean_kernel, wide
 from metasift.metanet.stream import traces
-from metasift.metanet.stream.alternatives import Classes, Scratch, record, weigh
+from metasift.metanet.stream.alternatives import Blend, Classes, Scratch, record, weigh
 from metasift.metanet.stream.arrays import copy, refill, saved
 from metasift.metanet.stream.blend import Vector, blend, loosen, newton_step, softmax
 from metasift.metanet.stream.traces import LEADING, SOURCES, UNIT, trace_size
@@ -25,6 +25,7 @@ from metasift.metanet.tape import DECIDE, LEARN, State
 FIRST_HEDGE = 0.03
 DRIFT = 1e-4
 HEDGE_LABELS = 500  # that the hedge remembers
+HEDGE, LABELS = range(2)
 
 
 class Column(NamedTuple):
@@ -40,13 +41,12 @@ class Column(NamedTuple):
 class Priors(NamedTuple):
     variances: Vector
     least: Vector
-    sources: NDArray[np.int64]
     rules: int  # the column
     layout: int  # a hash of the columns' names
 
 
 class Belief(NamedTuple):
-    # The covariance of the weights, a row with their means, and one with the hedge and its labels.
+    # The covariance of the weights, a row with their means, and one with the HEDGE and its LABELS.
     posterior: Vector
     former: Vector  # the same before the label whose key is `undoable`
     undoable: NDArray[np.int64]
@@ -87,12 +87,12 @@ def train(
     work.chances[count - 1] += trace[traces.OFFSET] / UNIT
     softmax(work.chances, count)
     if rate >= 0:
-        share = max(hedge[0], 0.002)  # EM could never leave zero
+        share = max(hedge[HEDGE], 0.002)  # EM could never leave zero
         useless = share * even / (share * even + (1 - share) * work.chances[truth])
-        rate *= 1 - useless / 2  # in full, this would excuse too many confident mistakes
-        hedge[1] = min(hedge[1] + 1, HEDGE_LABELS)
-        hedge[0] += 2 * (useless - share) / (hedge[1] + 8)
-        hedge[0] = min(max(hedge[0], 0.0), 0.95)
+        rate *= 1 - 0.75 * useless  # in full, this would excuse too many confident mistakes
+        hedge[LABELS] = min(hedge[LABELS] + 1, HEDGE_LABELS)
+        hedge[HEDGE] += 2 * (useless - share) / (hedge[LABELS] + 8)
+        hedge[HEDGE] = min(max(hedge[HEDGE], 0.0), 0.95)
     newton_step(weights, covariance, work.gaps, work.chances, count, truth, rate, work.vectors)
     loosen(covariance, priors.variances, DRIFT)
     for column in range(len(weights)):
@@ -112,28 +112,30 @@ def play(
     classes: Classes,
     script: Script,
     scores: NDArray[np.float32],
+    spoken: Blend,
     work: Scratch,
     out: Fused,
 ) -> None:
-    weights, count = belief.posterior[-2], scores.shape[2]
+    weights, own = belief.posterior[-2], belief.posterior[-1]
+    count, current = scores.shape[2], False
     for step in range(len(script.ops)):
         row, label = script.rows[step], script.labels[step]
         trace = out.traces[row]
         if script.ops[step] == DECIDE:
-            competing = weigh(
-                weights, scores[row], priors.rules, belief.posterior[-1, 0], classes, work.chances
-            )
+            if not current:
+                current = True
+                for place in range(len(spoken.columns)):
+                    spoken.weights[place] = weights[spoken.columns[place]]
+            competing = weigh(spoken, scores[row], priors.rules, own[HEDGE], classes, work)
             if competing:
                 copy(work.chances, out.probabilities[row], count)
                 trace[traces.LAYOUT], trace[traces.REGIME] = (
                     priors.layout,
                     script.regimes[step] & 0x7FFF,
                 )
-                out.margins[row] = record(
-                    weights, priors.sources, scores[row], competing, classes, work, trace
-                )
+                out.margins[row] = record(spoken, scores[row], competing, classes, work, trace)
             continue
-        learning = script.ops[step] == LEARN
+        learning, current = script.ops[step] == LEARN, False
         classes.counts[label] = max(0, classes.counts[label] + (1 if learning else -1))
         if not traces.is_sound(trace):
             continue
@@ -166,15 +168,15 @@ class Fusion:
         self.counts = np.zeros(classes, np.int64)  # labels in force
         names, sources, weights, spreads, least = zip(*self.columns, strict=True)
         layout = zlib.crc32("\n".join(names[: len(columns)]).encode()) & 0x7FFF
-        places, size = np.array(list(map(SOURCES.index, sources))), len(names)
-        self._priors = Priors(
-            np.square(spreads), np.array(least), places, sources.index("rules"), layout
-        )
+        self._sources, size = np.array(list(map(SOURCES.index, sources)), np.uint64), len(names)
+        self._priors = Priors(np.square(spreads), np.array(least), sources.index("rules"), layout)
         posterior = np.vstack([np.diag(self._priors.variances), weights, np.zeros(size)])
-        posterior[-1, 0] = FIRST_HEDGE
+        posterior[-1, HEDGE] = FIRST_HEDGE
         self._belief = Belief(posterior, posterior.copy(), np.full(1, -1))
         chances = np.zeros(max(classes, LEADING + 1))
-        self._work = Scratch(chances, np.zeros((LEADING + 1, size)), np.zeros((2, size)))
+        self._work = Scratch(
+            chances, chances.astype(np.float32), np.zeros((LEADING + 1, size)), np.zeros((2, size))
+        )
 
     @property
     def weights(self) -> Vector:
@@ -186,6 +188,7 @@ class Fusion:
         script: Script,
         classes: Classes,
         scores: NDArray[np.float32],
+        spoken: NDArray[np.bool_],
         earlier: Mapping[int, bytes],
     ) -> tuple[Fused, list[bytes]]:
         """Fuse scores shaped (rows, columns, classes). `earlier` has the traces of some rows."""
@@ -203,12 +206,14 @@ class Fusion:
         out = Fused(
             np.zeros((rows, count), np.float32), table, np.zeros(rows, np.float32), foresight
         )
-        play(self._belief, self._priors, classes, script, scores, self._work, out)
+        live = np.flatnonzero(spoken).astype(np.uint64)
+        blended = Blend(live, np.empty(len(live), np.float32), self._sources[live])
+        play(self._belief, self._priors, classes, script, scores, blended, self._work, out)
         return out, np.ascontiguousarray(table[:, :size]).view(f"V{2 * size}").ravel().tolist()
 
     def refit(self, raw: Sequence[bytes], labels: NDArray[np.int32], classes: Classes) -> None:
         """Become as unsure of the weights as at the start, and train them on these traces."""
-        self._belief.posterior[:-2], self._belief.posterior[-1, 1] = (
+        self._belief.posterior[:-2], self._belief.posterior[-1, LABELS] = (
             np.diag(self._priors.variances),
             0,
         )
@@ -222,7 +227,8 @@ class Fusion:
             ops, rows, labels, np.full(count, -1), anywhere, anywhere, np.ones(count, np.float32)
         )
         scores = np.zeros((count, len(self.columns), len(classes.names)), np.float32)
-        self.run(script, classes._replace(counts=self.counts.copy()), scores, dict(enumerate(raw)))
+        classes, silent = classes._replace(counts=self.counts.copy()), np.zeros(0, np.bool_)
+        self.run(script, classes, scores, silent, dict(enumerate(raw)))
 
     def state(self) -> State:
         return saved(self._belief, "belief") | {"counts": np.trim_zeros(self.counts, "b").copy()}

@@ -1,13 +1,18 @@
 """What the network does with a label: learn it, rehearse it, move it, or take it back."""
 
-from metasift.jit import inlined, inner, wide
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metasift.jit import inlined, inner, prefetch, wide
 from metasift.messages.features import Features
 from metasift.metanet.stream.arrays import copy
-from metasift.metanet.stream.blend import Vector, softmax
+from metasift.metanet.stream.blend import Vector, best_of, softmax
 from metasift.metanet.stream.contexts import examine
 from metasift.metanet.stream.cues import judge
 from metasift.metanet.stream.memory import EXAMPLES, discard, number_of, recall, remember
-from metasift.metanet.stream.network import Findings, Network, consult, novelty_of, relevance_of
+from metasift.metanet.stream.network import EFFECT, SCALE, Findings, Network, consult, novelty_of
 from metasift.metanet.stream.regimes import (
     HISTORY,
     Regimes,
@@ -18,56 +23,83 @@ from metasift.metanet.stream.regimes import (
     weigh_label,
 )
 from metasift.metanet.stream.relevance import blank_lesson, draw_lesson, leave_out, revise
-from metasift.metanet.stream.table import find
-from metasift.metanet.stream.tables import REGIMES
-from metasift.metanet.stream.terms import GROUPS, LENGTH, PLAIN
+from metasift.metanet.stream.rows import REGIMES, focus_of, measure_mix
+from metasift.metanet.stream.table import INLINE, find, home_of
+from metasift.metanet.stream.tables import FREE
+from metasift.metanet.stream.terms import EMPHASIS, GROUPS, LENGTH, PLAIN
 
 KNOWN_CLASS = 20  # labels
 BLOCK = 8  # labels between rehearsals
 # Rehearsing pays most while the labels per class are few, and tapers off after EARLY of them.
-EARLY, MOST_TURNS, FEWEST_TURNS = 1500, 3 * BLOCK, BLOCK // 4
+EARLY, MOST_TURNS, FEWEST_TURNS = 1500, 2 * BLOCK, BLOCK // 4
+EASY, EASY_TURNS = 0.02, 4  # a lesson that pulls less is redone at only one turn in so many
 
 
 @inlined
 def expect(regimes: Regimes, scores: Vector, regime: int, classes: int, out: Vector) -> None:
     """softmax(S_r + what the regime borrows from the others)."""
-    for label in range(classes):
+    for label in range(np.uint64(classes)):
         out[label] = scores[label, regime]
-        for other in range(regimes.status[0]["width"]):
-            out[label] += (other != regime) * regimes.mix[regime, other] * scores[label, other]
+    for other in range(regimes.status[0]["width"]):
+        for label in range(np.uint64(classes * (other != regime))):
+            out[label] += regimes.mix[regime, other] * scores[label, other]
     softmax(out, classes)
 
 
 @inlined
 def draft_lesson(net: Network, label: int, regime: int, classes: int) -> None:
     expect(net.regimes, net.work.scores, regime, classes, net.work.chances[0])
-    draw_lesson(net.work.chances[0], classes, label, regime, net.draft.lesson)
+    effect = net.work.norm[EFFECT]
+    draw_lesson(net.work.chances[0], classes, label, regime, effect, net.draft.lesson)
 
 
 @inlined
-def commit(net: Network, place: int, count: float) -> None:
+def teach(net: Network, old: NDArray[Any], count: float, classes: int) -> None:
+    revise(
+        net.table, net.work.terms, old, net.draft, count, classes, net.regimes.status[0]["width"]
+    )
+
+
+@inlined
+def size_terms(net: Network, scale: float) -> None:
+    for group in range(GROUPS):
+        net.draft.sizes[group] = scale * EMPHASIS[group]
+
+
+@inlined
+def commit(net: Network, place: int, count: float, classes: int) -> None:
     """Give an example the drafted lesson, and count it `count` times more."""
     example = net.memory.examples[place]
-    revise(net.table, net.work.terms, net.memory.lessons[place], net.draft, count)
+    size_terms(net, example["scale"])
+    teach(net, net.memory.lessons[place], count, classes)
     net.regimes.counts[example["label"], example["regime"]] += count
     net.regimes.pool[example["regime"]]["labels"] += count
+
+
+@inlined
+def take_up(net: Network, place: int) -> None:
+    """Make an example's terms the ones at hand, and start fetching their slots."""
+    terms = net.work.terms
+    recall(net.memory, place, terms)
+    for term in range(np.uint64(terms.bounds[GROUPS])):
+        prefetch(net.table.slots, home_of(net.table, terms.keys[term]))
 
 
 @inner
 def reteach(net: Network, place: int, classes: int, count: float) -> None:
     example = net.memory.examples[place]
-    recall(net.memory, place, net.work.terms)
-    consult(net.table, net.regimes, net.work, classes)
-    leave_out(net.work.scores, net.memory.lessons[place])
+    take_up(net, place)
+    consult(net.table, net.regimes, net.work, net.work.terms.keys[:0], classes, example["scale"])
+    leave_out(net.work.scores, net.work.norm[EFFECT], net.memory.lessons[place])
     draft_lesson(net, wide(example["label"]), wide(example["regime"]), classes)
-    commit(net, place, count)
+    commit(net, place, count, classes)
 
 
 @inner
-def unteach(net: Network, place: int) -> None:
-    recall(net.memory, place, net.work.terms)
+def unteach(net: Network, place: int, classes: int) -> None:
+    take_up(net, place)
     blank_lesson(net.draft.lesson)
-    commit(net, place, -1.0)
+    commit(net, place, -1.0, classes)
 
 
 @inlined
@@ -83,28 +115,26 @@ def rehearse(net: Network, classes: int) -> None:
     ):
         spot = ((newest * 5 + turn) * 0.6180339887498949) % 1.0
         place = (newest - 1 - int(held * spot)) % EXAMPLES
-        if net.memory.examples[place]["label"] >= 0:
+        due = turn % EASY_TURNS == 0 or net.memory.lessons[place, 0]["pull"] >= EASY
+        if due and net.memory.examples[place]["label"] >= 0:
             reteach(net, place, classes, 0.0)
 
 
-@inner
+@inlined
 def try_contexts(
     net: Network, features: Features, row: int, label: int, regime: int, classes: int
 ) -> None:
     """Show the candidates for context how the guess that knows no context fared."""
-    chances, rival = net.work.chances[0], (label + 1) % classes
+    chances = net.work.chances[0]
     for other in range(classes):
-        within = relevance_of(net.work, other * REGIMES + regime, PLAIN)
-        chances[other] = net.work.scores[other, regime] - within
+        chances[other] = net.work.norm[SCALE] * net.work.reading.sums[regime, FREE, other]
     softmax(chances, classes)
-    for other in range(classes):
-        rival = other if other != label and chances[other] > chances[rival] else rival
-    examine(
-        net.contexts, net.table, features, row, net.work.terms, label, rival, 1 - chances[label]
-    )
+    error, chances[label] = 1 - chances[label], -1.0
+    rival = best_of(chances, classes)
+    examine(net.contexts, net.table, features, row, net.work.terms, label, rival, error)
 
 
-@inner
+@inlined
 def learn(net: Network, key: int, label: int, classes: int, step: int, out: Findings) -> None:
     """Learn the label of the message just consulted, in the regime of the message's time."""
     work, regimes, status = net.work, net.regimes, net.regimes.status[0]
@@ -124,8 +154,9 @@ def learn(net: Network, key: int, label: int, classes: int, step: int, out: Find
     )
     expect(regimes, work.scores, regime, classes, work.chances[0])
     copy(work.chances[0], out.expected[step], classes)
-    draw_lesson(work.chances[0], classes, label, regime, net.draft.lesson)
-    commit(net, remember(net.memory, work.terms, key, label, regime, novelty_of(work)), 1.0)
+    draw_lesson(work.chances[0], classes, label, regime, work.norm[EFFECT], net.draft.lesson)
+    place = remember(net.memory, work.terms, key, label, regime, novelty_of(work), work.norm[SCALE])
+    commit(net, place, 1.0, classes)
 
 
 @inner
@@ -133,7 +164,7 @@ def unlearn(net: Network, key: int, label: int, classes: int) -> None:
     """Take back the label of the message just consulted."""
     number = number_of(net.memory, key, label)
     if number >= 0:
-        unteach(net, number % EXAMPLES)
+        unteach(net, number % EXAMPLES, classes)
         discard(net.memory, number)
         unweigh_label(net.regimes, key)
         return
@@ -147,34 +178,43 @@ def unlearn(net: Network, key: int, label: int, classes: int) -> None:
     lesson = net.draft.lesson
     for place in range(len(lesson)):
         lesson[place]["pull"] *= -1
-    revise(net.table, net.work.terms, net.draft.spare, net.draft, -1.0)
+    size_terms(net, net.work.norm[SCALE])
+    teach(net, net.draft.spare, -1.0, classes)
     blank_lesson(net.draft.spare)
     net.regimes.counts[label, regime] -= 1
     net.regimes.pool[regime]["labels"] -= 1
-    wipe(net, 0, GROUPS, regime, 0.0)
+    wipe(net, 0, GROUPS, regime, 0.0, classes)
 
 
 @inner
-def wipe(net: Network, first_group: int, end_group: int, regime: int, most: float) -> None:
+def wipe(
+    net: Network, first_group: int, end_group: int, regime: int, most: float, classes: int
+) -> None:
     """Zero a regime's cells for those terms at hand that are counted at most `most` times."""
     table, terms = net.table, net.work.terms
     for term in range(terms.bounds[first_group], terms.bounds[end_group]):
         slot = table.slots[find(table, terms.keys[term])]
-        for at in range(slot["start"], slot["start"] + slot["size"] * (slot["total"] <= most)):
+        if slot["total"] > most:
+            continue
+        if slot["form"] == INLINE + regime:
+            slot["size"], slot["lead"], slot["total"] = 1, 0, 0
+        for at in range(slot["start"], slot["start"] + slot["size"] * (slot["form"] < INLINE)):
             cell = table.cells[at]
             if cell["item"] % REGIMES == regime:
                 slot["total"] -= cell["count"]
                 cell["count"] = cell["weight"] = 0
+        measure_mix(table, slot, classes, net.regimes.status[0]["width"])
 
 
 @inner
 def refit_context(net: Network, context: int, label: int, classes: int) -> None:
     """Teach the message just consulted to the terms of one context, and to no others."""
     draft_lesson(net, label, net.regimes.status[0]["active"], classes)
-    sizes, bounds = net.work.terms.sizes, net.work.terms.bounds
-    own, count = PLAIN + context, bounds[PLAIN + context + 1] - bounds[PLAIN + context]
-    size = LENGTH / (sizes[own] * max(count, 1))  # so that these terms make the whole step
-    for group in range(GROUPS):
-        sizes[group] = size * (group == own)
-    revise(net.table, net.work.terms, net.draft.spare, net.draft, 1.0)
+    own, focused = PLAIN + context, 0.0
+    for term in range(net.work.terms.bounds[own], net.work.terms.bounds[own + 1]):
+        focused += focus_of(net.work.reading.slots[term])
+    size_terms(net, 0.0)
+    # So that these terms make the whole step.
+    net.draft.sizes[own] = LENGTH / (net.work.norm[SCALE] * EMPHASIS[own] * max(focused, 1.0))
+    teach(net, net.draft.spare, 1.0, classes)
     blank_lesson(net.draft.spare)

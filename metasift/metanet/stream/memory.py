@@ -5,14 +5,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inner
+from metasift.jit import inlined, inner
 from metasift.metanet.stream.relevance import LESSON, RIVALS, blank_lesson
-from metasift.metanet.stream.terms import GROUPS, Terms, size_terms
+from metasift.metanet.stream.terms import GROUPS, Terms
 
 EXAMPLES, TERMS = 1 << 13, 1 << 20
 # A label of -1 marks an example that was retracted or forgotten.
 EXAMPLE = np.dtype(
-    [("key", "i8"), ("start", "i8"), ("label", "i4"), ("regime", "i4"), ("novelty", "f8")]
+    [
+        ("key", "i8"),
+        ("start", "i8"),
+        ("label", "i4"),
+        ("regime", "i4"),
+        ("novelty", "f8"),
+        ("scale", "f8"),  # its terms take the value x = scale * emphasis
+    ]
 )
 FADE = 0.97
 COUNTERS = np.dtype([("oldest", "i8"), ("next", "i8"), ("written", "i8"), ("rehearsed", "i8")])
@@ -40,9 +47,9 @@ def blank_memory(classes: int) -> Memory:
     )
 
 
-@inner
+@inlined
 def remember(
-    memory: Memory, terms: Terms, key: int, label: int, regime: int, novelty: float
+    memory: Memory, terms: Terms, key: int, label: int, regime: int, novelty: float, scale: float
 ) -> int:
     """Keep an example that has taught nothing yet, and return its place."""
     counters, count = memory.counters[0], terms.bounds[GROUPS]
@@ -55,27 +62,26 @@ def remember(
     place, start = counters["next"] % EXAMPLES, counters["written"]
     example = memory.examples[place]
     example["key"], example["start"], example["novelty"] = key, start, novelty
-    example["label"], example["regime"] = label, regime
+    example["label"], example["regime"], example["scale"] = label, regime, scale
     memory.usual[label, 0] = FADE * memory.usual[label, 0] + novelty
     memory.usual[label, 1] = FADE * memory.usual[label, 1] + 1
     for group in range(GROUPS + 1):
         memory.bounds[place, group] = terms.bounds[group]
-    for term in range(count):
-        memory.keys[(start + term) & (TERMS - 1)] = terms.keys[term]
+    for term in range(np.uint64(count)):
+        memory.keys[(np.uint64(start) + term) % np.uint64(TERMS)] = terms.keys[term]
     blank_lesson(memory.lessons[place])
     counters["next"] += 1
     counters["written"] += count
     return int(place)
 
 
-@inner
+@inlined
 def recall(memory: Memory, place: int, terms: Terms) -> None:
     start = memory.examples[place]["start"]
     for group in range(GROUPS + 1):
         terms.bounds[group] = memory.bounds[place, group]
-    for term in range(terms.bounds[GROUPS]):
-        terms.keys[term] = memory.keys[(start + term) & (TERMS - 1)]
-    size_terms(terms)
+    for term in range(np.uint64(terms.bounds[GROUPS])):
+        terms.keys[term] = memory.keys[(np.uint64(start) + term) % np.uint64(TERMS)]
 
 
 @inner

@@ -1,5 +1,6 @@
 """The arrays of the streaming network, and how it reads one message."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,25 +14,24 @@ from metasift.metanet.stream.cues import Cues
 from metasift.metanet.stream.memory import Memory
 from metasift.metanet.stream.regimes import Regimes
 from metasift.metanet.stream.relevance import Draft, blank_draft
+from metasift.metanet.stream.rows import REGIMES
 from metasift.metanet.stream.table import Table
-from metasift.metanet.stream.tables import (
-    ALPHA,
-    REGIMES,
-    Reading,
-    blank_reading,
-    locate,
-    read_group,
-    read_pair,
-)
-from metasift.metanet.stream.terms import GROUPS, Terms, blank_terms, count_of
+from metasift.metanet.stream.tables import FREE, WITHIN, Reading, blank_reading, read
+from metasift.metanet.stream.terms import LENGTH, Terms, blank_terms, count_of
+
+SCALE, EFFECT = range(2)
+SHARE, ABSENT, NEW, OLD = range(4)
 
 
 class Work(NamedTuple):
-    """Scratch space. It describes the message at hand, and outlives no step."""
+    """Scratch space. It describes the message at hand, and is no part of the state."""
 
     terms: Terms
     reading: Reading
-    scores: Vector  # (classes, regimes): sum x weight
+    scores: Vector  # (classes, regimes): sum x focus weight
+    norm: Vector  # SCALE, with x = scale * emphasis, and EFFECT = sum x^2 focus
+    logs: NDArray[np.float32]  # (regimes, SHARE to OLD, classes); only labels change these
+    belief: Vector  # in each regime; likewise
     chances: Vector  # (2, classes)
     small: Vector  # (2, REGIMES + 1)
 
@@ -50,6 +50,7 @@ class Findings(NamedTuple):
     """What the network makes of a tape."""
 
     scores: NDArray[np.float32]  # (rows, columns, classes); the network's columns come first
+    spoken: NDArray[np.bool_]  # per column; one that is not has only zeros
     doubt: NDArray[np.float32]  # per row: 1 less the top probability of a first guess
     novelty: NDArray[
         np.float32
@@ -62,42 +63,43 @@ class Findings(NamedTuple):
     sureness: NDArray[np.float32]
 
 
-def blank_work(classes: int) -> tuple[Work, Draft]:
-    vectors = np.zeros((classes, REGIMES)), np.zeros((2, classes)), np.zeros((2, REGIMES + 1))
-    return Work(blank_terms(), blank_reading(classes), *vectors), blank_draft(classes)
+def blank_work(width: int) -> tuple[Work, Draft]:
+    work = Work(
+        blank_terms(),
+        blank_reading(width),
+        np.zeros((width, REGIMES)),
+        np.zeros(2),
+        np.zeros((REGIMES, 4, width), np.float32),
+        np.zeros(REGIMES + 1),
+        np.zeros((2, width)),
+        np.zeros((2, REGIMES + 1)),
+    )
+    return work, blank_draft(width)
 
 
 @inner
-def consult(table: Table, regimes: Regimes, work: Work, classes: int) -> None:
-    """Read the terms at hand, and score them in every regime."""
-    terms, sums, width, labels = work.terms, work.reading.sums, regimes.status[0]["width"], 0.0
+def consult(
+    table: Table,
+    regimes: Regimes,
+    work: Work,
+    ahead: NDArray[np.uint32],
+    classes: int,
+    scale: float,
+) -> None:
+    """Read the terms at hand, and score them in every regime.
+
+    A `scale` of 0 stands for the one that makes sum x^2 focus = LENGTH.
+    """
+    sums, width, labels = work.reading.sums, regimes.status[0]["width"], 0.0
     for regime in range(width):
         labels += regimes.pool[regime]["labels"]
-        for label in range(classes):
-            rarity = (regimes.pool[regime]["labels"] + classes) / (
-                ALPHA * (regimes.counts[label, regime] + 1)
-            )
-            for group in range(GROUPS):
-                total = sums[group, label * REGIMES + regime]
-                total["weight"] = total["lift"] = total["likelihood"] = 0
-                total["rarity"] = rarity
-    locate(table, terms, work.reading.slots)
-    for group in range(GROUPS):
-        if not (
-            classes == 2 and width == 1 and read_pair(table, terms, group, labels, work.reading)
-        ):
-            read_group(table, terms, group, labels, work.reading)
-    for regime in range(width):
-        for label in range(classes):
-            work.scores[label, regime] = relevance_of(work, label * REGIMES + regime, 0)
-
-
-@inlined
-def relevance_of(work: Work, item: int, first_group: int) -> float:
-    score = 0.0
-    for group in range(first_group, GROUPS):
-        score += work.terms.sizes[group] * work.reading.sums[group, item]["weight"]
-    return score
+    length = read(table, work.terms, ahead, labels, classes, width, work.reading)
+    scale = scale if scale else math.sqrt(LENGTH / length)
+    work.norm[SCALE], work.norm[EFFECT] = scale, scale**2 * length
+    for regime in range(np.uint64(width)):
+        for label in range(np.uint64(classes)):
+            relevance = sums[regime, FREE, label] + sums[regime, WITHIN, label]
+            work.scores[label, regime] = scale * relevance
 
 
 @inlined

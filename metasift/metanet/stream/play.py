@@ -9,7 +9,7 @@ from metasift.jit import inlined, lean_kernel, prefetch, wide
 from metasift.messages.features import LEAD, Features
 from metasift.metanet.stream.contexts import context_values
 from metasift.metanet.stream.cues import followed, listen
-from metasift.metanet.stream.deciding import first_doubt, write_columns, write_novelty
+from metasift.metanet.stream.deciding import first_doubt, prepare, write_columns, write_novelty
 from metasift.metanet.stream.learning import (
     learn,
     refit_context,
@@ -21,10 +21,10 @@ from metasift.metanet.stream.learning import (
     wipe,
 )
 from metasift.metanet.stream.network import Findings, Network, consult, novelty_of
-from metasift.metanet.stream.regimes import CALM, believe, regime_at, verdict
-from metasift.metanet.stream.table import Table, is_tight
-from metasift.metanet.stream.tables import REGIMES
-from metasift.metanet.stream.terms import PLAIN, crossed, read_terms
+from metasift.metanet.stream.regimes import CALM, regime_at, verdict
+from metasift.metanet.stream.rows import REGIMES
+from metasift.metanet.stream.table import Table, home_of, is_tight
+from metasift.metanet.stream.terms import MOST_CROSSED, PLAIN, crossed, read_terms
 from metasift.metanet.tape import DECIDE, LEARN, UNLEARN
 
 # Beside a tape's steps. For the first two, the key is the place of a context. For the last two,
@@ -46,25 +46,23 @@ def decide(net: Network, key: int, row: int, out: Findings) -> int:
             key,
             work.small,
         )
-    believe(regimes, belief)
     cued = followed(net.cues)
-    for place in range((REGIMES + 1) * (cued >= 0)):
-        belief[place] = place == cued
+    for place in range(REGIMES + 1):
+        belief[place] = work.belief[place] if cued < 0 else place == cued
     out.novelty[row] = novelty_of(work)
-    write_columns(regimes, work, belief, out.scores[row])
-    write_novelty(net.memory.usual, out.novelty[row], out.scores[row])
+    write_columns(regimes, work, belief, out.scores[row], out.spoken)
+    write_novelty(work.logs, out.novelty[row], out.scores[row])
     out.doubt[row] = first_doubt(out.scores[row], work.chances[0])
     return cued if cued >= 0 else int(regimes.status[0]["active"])
 
 
 @inlined
 def look_ahead(table: Table, features: Features, row: int, value: np.uint32) -> None:
-    """Start fetching a later row's slots, guessing that its first context has this value."""
-    mask = len(table.slots) - 1
-    for index in range(np.uint64(features.starts[row]), np.uint64(features.starts[row + 1])):
-        prefetch(table.slots, features.tokens[index] & mask)
-        if value and features.kinds[index] < LEAD:
-            prefetch(table.slots, crossed(features.tokens[index], value) & mask)
+    """Start fetching a later row's origins, and its slots if its first context has this value."""
+    first = np.uint64(features.starts[row])
+    prefetch(features.origins, first)
+    for term in range(np.uint64(min(features.bounds[row, LEAD], MOST_CROSSED) if value else 0)):
+        prefetch(table.slots, home_of(table, crossed(features.tokens[first + term], value)))
 
 
 @lean_kernel
@@ -82,13 +80,16 @@ def play(
 
     Whatever a label cannot take back happens just before the next one is learned.
     """
-    classes = out.scores.shape[2]
+    classes, prepared = out.scores.shape[2], False
     for step in range(start, len(ops)):
         op, row, label = ops[step], wide(rows[step]), wide(labels[step])
         if op != DECIDE and is_tight(net.table):
             return step
+        if op == DECIDE and not prepared:
+            prepare(net.regimes, net.memory.usual, net.work, classes)
+        prepared = op == DECIDE
         if op == MOVE_OUT:
-            unteach(net, row)
+            unteach(net, row, classes)
         elif op == MOVE_IN:
             net.memory.examples[row]["regime"] = label
             reteach(net, row, classes, 1.0)
@@ -101,9 +102,10 @@ def play(
         key, place = keys[row], net.regimes.status[0]["active"]
         context_values(net.contexts, features, row, out.values[step])
         read_terms(features, row, out.values[step], net.work.terms)
-        consult(net.table, net.regimes, net.work, classes)
-        if step + 1 < len(ops):
-            look_ahead(net.table, features, wide(rows[step + 1]), out.values[step, 0])
+        coming = wide(rows[min(step + 1, len(ops) - 1)])
+        ahead = features.tokens[features.starts[coming] : features.starts[coming + 1]]
+        consult(net.table, net.regimes, net.work, ahead, classes, 0.0)
+        look_ahead(net.table, features, coming, out.values[step, 0])
         if op == DECIDE:
             place = decide(net, key, row, out)
         elif op == LEARN:
@@ -113,7 +115,7 @@ def play(
         elif op == UNLEARN:
             unlearn(net, key, label, classes)
         elif op == WIPE:
-            wipe(net, PLAIN + key, PLAIN + key + 1, place, math.inf)
+            wipe(net, PLAIN + key, PLAIN + key + 1, place, math.inf, classes)
         else:
             refit_context(net, key, label, classes)
         out.regimes[step] = net.regimes.pool[place]["number"]

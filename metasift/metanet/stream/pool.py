@@ -16,11 +16,12 @@ from metasift.metanet.stream.regimes import (
     UNSEEN,
     verdict,
 )
-from metasift.metanet.stream.table import Table, cells_of, drop_items
-from metasift.metanet.stream.tables import REGIMES
+from metasift.metanet.stream.rows import REGIMES, drop_regime
+from metasift.metanet.stream.table import INLINE, Table, cells_of, taken
 
 # A new regime starts by leaning on its parent, unsurely; the others start by ignoring it.
 INHERITED, BORROWING_VARIANCE, LENDING_VARIANCE = 0.7, 0.5, 0.02
+FALSE_ALARM = 2.0  # nats by which a dismissed trial makes the next one harder to start
 
 
 class Pool:
@@ -29,7 +30,7 @@ class Pool:
     def __init__(self, net: Network, move: Callable[[NDArray[np.int64], int], Table]) -> None:
         self._regimes, self._memory, self._cues = net.regimes, net.memory, net.cues
         self._pool, self._status = net.regimes.pool, net.regimes.status[0]
-        self._table, self._move = net.table, move
+        self._table, self._move, self._scores = net.table, move, net.work.scores
 
     def attend(self) -> None:
         """Do what the labels call for."""
@@ -42,6 +43,8 @@ class Pool:
         if action == SWITCH:
             other = self._switch(active, other)
         elif not self._pool[active]["visits"]:
+            if self._pool[other]["number"] == self._pool[active]["number"]:  # a false alarm
+                self._pool[UNSEEN]["wariness"] += FALSE_ALARM
             self._dissolve(active, other)
         else:  # the older number lives on
             other, newer = sorted((active, other), key=lambda place: self._pool[place]["number"])
@@ -52,6 +55,7 @@ class Pool:
 
     def _confirm(self, place: int) -> None:
         self._status["numbered"] += 1
+        self._pool[UNSEEN]["wariness"] = 0
         self._pool[place]["number"], self._pool[place]["visits"] = self._status["numbered"], 1
 
     def _switch(self, active: int, rival: int) -> int:
@@ -119,7 +123,11 @@ class Pool:
             own, lent = regimes.mix[heir, heir], regimes.mix[heir, place]
             regimes.mix[heir, heir] = scale = max(own, lent, MIX_VARIANCE)
             keys = fold_cells(self._table, place, heir, own / scale, lent / scale)
-        drop_items(self._table, keys, REGIMES, place)
+        if place == 0:  # whose cells are the ones that rows line up
+            forms = self._table.slots["form"]
+            forms[forms < INLINE] = 0
+        drop_regime(self._table, keys, place, heir, len(self._scores))
+        self._scores[:] = 0
         self._memory.examples["label"][self._examples(place)] = -1
         regimes.counts[:, heir] += regimes.counts[:, place]
         self._pool[heir]["labels"] += self._pool[place]["labels"]
@@ -134,7 +142,11 @@ def fold_cells(table: Table, place: int, heir: int, own: float, lent: float) -> 
 
     Returns the keys of the rows where the other's cell is left over.
     """
-    slots = table.slots[table.slots["size"] > 0]
+    forms, leads = table.slots["form"], table.slots["lead"]
+    leads[forms == INLINE + heir] *= own
+    leads[forms == INLINE + place] *= lent
+    forms[forms == INLINE + place] = INLINE + heir
+    slots = taken(table.slots, table.slots["size"] > 0)
     at, rows = cells_of(slots)
     cells = table.cells
     labels, regimes = np.divmod(cells["item"][at], REGIMES)

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from metasift.config.model import CONTEXTS
 from metasift.jit import inlined, inner, lean_kernel, wide
-from metasift.metanet.stream.arrays import refill, saved
-from metasift.metanet.stream.deciding import COLUMNS, SHARES
+from metasift.metanet.stream.arrays import clear, refill, saved
+from metasift.metanet.stream.deciding import COLUMNS
+from metasift.metanet.stream.lanes import LOG_UNIT, rough_log
 from metasift.metanet.stream.network import Findings
-from metasift.metanet.stream.tables import LOG_UNIT, rough_log
+from metasift.metanet.stream.tables import ALPHA
 from metasift.metanet.tape import DECIDE, LEARN, State, Tape
 
 PLACES = 1024  # context values at one time; one more place stands for all messages
@@ -39,7 +40,7 @@ PACE = np.dtype(
 
 class Tallies(NamedTuple):
     owners: NDArray[np.uint32]  # per place: the token of its value
-    sums: NDArray[np.float32]  # (places, classes, series)
+    sums: NDArray[np.float32]  # (places, series, classes)
     counts: NDArray[np.float32]  # per place: its labels, faded at SLOW
     totals: NDArray[np.float64]  # labels by class
     pace: NDArray[Any]  # now, and before the last label
@@ -52,7 +53,7 @@ class Tallies(NamedTuple):
 def blank_tallies(classes: int) -> Tallies:
     return Tallies(
         np.zeros(PLACES + 1, np.uint32),
-        np.zeros((PLACES + 1, classes, len(SERIES)), np.float32),
+        np.zeros((PLACES + 1, len(SERIES), classes), np.float32),
         np.zeros(PLACES + 1, np.float32),
         np.zeros(classes),
         np.zeros(2, PACE),
@@ -71,21 +72,22 @@ def place_of(tallies: Tallies, values: NDArray[np.uint32], scope: int, claim: bo
     place = wide(value % PLACES)
     if value and claim and tallies.owners[place] != value:
         tallies.owners[place], tallies.counts[place] = value, 0
-        for label in range(tallies.sums.shape[1]):
-            for series in range(len(SERIES)):
-                tallies.sums[place, label, series] = 0
+        for series in range(len(SERIES)):
+            clear(tallies.sums[place, series], tallies.sums.shape[2])
     return int(place) if value and tallies.owners[place] == value else -1
 
 
 @inlined
 def score(tallies: Tallies, place: int, column: int, heed: float, out: NDArray[np.float32]) -> None:
-    scale = heed / np.sqrt(tallies.counts[place] + np.float32(1))
-    for label in range(out.shape[1]):
-        rarity = np.exp(-out[SHARES, label])
-        for series in LAST, RECENT:
-            lift = rough_log(1 + tallies.sums[place, label, series] * rarity)
-            out[column + series, label] = heed * LOG_UNIT * lift
-        out[column + ERRORS, label] = tallies.sums[place, label, ERRORS] * scale
+    sums, one, unit = tallies.sums[place], np.float32(1), np.float32(heed * LOG_UNIT)
+    scale = np.float32(heed) / np.sqrt(tallies.counts[place] + one)
+    for label in range(np.uint64(out.shape[1])):
+        rarity = np.float32(
+            (tallies.pace[0]["labels"] + out.shape[1]) / (ALPHA * (tallies.totals[label] + 1))
+        )
+        out[column + LAST, label] = unit * rough_log(one + sums[LAST, label] * rarity)
+        out[column + RECENT, label] = unit * rough_log(one + sums[RECENT, label] * rarity)
+        out[column + ERRORS, label] = sums[ERRORS, label] * scale
 
 
 @inner
@@ -110,7 +112,7 @@ def note_label(tallies: Tallies, truth: int) -> None:
         pace["pauses"] = SLOW * pace["pauses"] + pace["idle"]
         pace["squares"] = SLOW * pace["squares"] + pace["idle"] ** 2
     overall = (tallies.totals[truth] + 1) / (pace["labels"] + 1)
-    lately = (tallies.sums[PLACES, truth, RECENT] + 20 * overall) / (tallies.counts[PLACES] + 20)
+    lately = (tallies.sums[PLACES, RECENT, truth] + 20 * overall) / (tallies.counts[PLACES] + 20)
     pace["runs"] = min(max(pace["runs"] + np.log(lately / overall), -MOST_RUNS), MOST_RUNS)
     pace["idle"], pace["labels"] = 0.0, pace["labels"] + 1
     tallies.totals[truth] += 1
@@ -121,13 +123,13 @@ def tally(tallies: Tallies, place: int, truth: int, classes: int, forward: bool)
     """sum = keep * sum + amount, or the inverse of that."""
     count = tallies.counts[place]
     tallies.counts[place] = SLOW * count + 1 if forward else max(0.0, (count - 1) / SLOW)
-    for label in range(classes):
-        for series in range(len(SERIES)):
-            keep, total = FAST if series == LAST else SLOW, tallies.sums[place, label, series]
+    for series in range(len(SERIES)):
+        for label in range(np.uint64(classes)):
+            keep, total = FAST if series == LAST else SLOW, tallies.sums[place, series, label]
             amount = tallies.errors[label] if series == ERRORS else np.float32(label == truth)
             total = keep * total + amount if forward else (total - amount) / keep
             # Tiny floats are slow to compute with.
-            tallies.sums[place, label, series] = total if abs(total) > 1e-6 else 0.0
+            tallies.sums[place, series, label] = total if abs(total) > 1e-6 else 0.0
 
 
 @lean_kernel
@@ -147,13 +149,10 @@ def play(
             for scope in range(len(SCOPES)):
                 place = place_of(tallies, found.values[step], scope, False)
                 if place >= 0:
-                    score(
-                        tallies,
-                        place,
-                        FIRST_COLUMN + scope * len(SERIES),
-                        heed,
-                        found.scores[rows[step]],
-                    )
+                    column = FIRST_COLUMN + scope * len(SERIES)
+                    score(tallies, place, column, heed, found.scores[rows[step]])
+                    for series in range(len(SERIES)):
+                        found.spoken[column + series] = True
         elif ops[step] == LEARN:
             tallies.undoable[0] = key
             note_label(tallies, truth)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from metasift.jit import inlined, inner
 from metasift.metanet.stream.blend import Vector, blend, newton_step, softmax
-from metasift.metanet.stream.tables import REGIMES
+from metasift.metanet.stream.rows import REGIMES
 
 UNSEEN = REGIMES  # the rival that guesses by class shares alone
 HISTORY = 64
@@ -26,7 +26,7 @@ AHEAD = 2.0  # by which a known regime must lead the guess, to spare a trial
 SETTLED = 30  # labels that a regime needs before a mere guess may challenge it
 PROOF, MARGIN, CATCHING_UP = 6.5, 0.015, 25.0  # see `proven`
 TRIAL, LONGEST_TRIAL, HOPELESS = 150, 500, -4.0
-FADE = 0.997
+FADE, WARINESS_KEPT = 0.997, 0.9998  # with each label
 ALIKE = (
     0.08  # the active regime merges with one that it leads by this share of its lead over a guess
 )
@@ -40,6 +40,7 @@ REGIME = np.dtype(
         ("suspicion", "f8"),
         ("since", "i8"),  # the example at which suspicion left zero
         ("deficit", "f8"),  # sum of ln p_active - ln p, since the last switch
+        ("wariness", "f8"),  # of UNSEEN: nats added to OPENS by false alarms
     ]
 )
 STATUS = np.dtype(
@@ -154,6 +155,7 @@ def weigh_label(
         regime["suspicion"] = max(0.0, regime["suspicion"] + gain) * (settled or place < UNSEEN)
         regime["deficit"] = FADE * regime["deficit"] - gain
     status["weighed"] += 1
+    pool[UNSEEN]["wariness"] *= WARINESS_KEPT
     newton_step(
         regimes.mix[active], regimes.covariance[active], scores, own, classes, label, 1.0, scratch
     )
@@ -213,7 +215,9 @@ def verdict(regimes: Regimes) -> tuple[int, int]:
             challenger = place
         if place != status["active"] and pool[place]["number"] and pool[place]["deficit"] < least:
             nearest, least = place, pool[place]["deficit"]
-    if pool[UNSEEN]["suspicion"] > max(OPENS, pool[challenger]["suspicion"] - AHEAD):
+    if pool[UNSEEN]["suspicion"] > max(
+        OPENS + pool[UNSEEN]["wariness"], pool[challenger]["suspicion"] - AHEAD
+    ):
         return SWITCH, UNSEEN
     if pool[challenger]["suspicion"] > RETURNS:
         return SWITCH, challenger

@@ -20,8 +20,8 @@ from metasift.metanet.stream.network import Findings, Network, blank_work
 from metasift.metanet.stream.play import MOVE_IN, MOVE_OUT, REFIT, WIPE, play
 from metasift.metanet.stream.pool import Pool
 from metasift.metanet.stream.regimes import blank_regimes
+from metasift.metanet.stream.rows import CELL, width_for
 from metasift.metanet.stream.table import BoundedTable, Table, is_tight
-from metasift.metanet.stream.tables import CELL
 from metasift.metanet.tape import State, Tape
 
 PARTS = ("memory", "regimes", "cues", "contexts")
@@ -35,7 +35,7 @@ class TokenNetwork:
         self.spellings: dict[int, str] = {}  # of the candidates for context, by hash
         self._table = BoundedTable(settings.megabytes, CELL)
         parts = blank_memory(classes), blank_regimes(classes), blank_cues(), blank_contexts()
-        self.net = Network(self._table.table, *parts, *blank_work(classes))
+        self.net = Network(self._table.table, *parts, *blank_work(width_for(0)))
         self._obey_settings()
 
     def _obey_settings(self) -> None:
@@ -65,6 +65,9 @@ class TokenNetwork:
         out: Findings,
     ) -> None:
         step, classes = 0, out.scores.shape[2]
+        if len(self.net.work.scores) != width_for(classes):
+            work, draft = blank_work(width_for(classes))
+            self.net = self.net._replace(work=work, draft=draft)
         while (step := play(self.net, features, ops, rows, labels, keys, step, out)) < len(ops):
             if is_tight(self.net.table):
                 self._table.make_room()
@@ -125,6 +128,7 @@ class TokenNetwork:
 def blank_findings(rows: int, steps: int, columns: int, classes: int) -> Findings:
     return Findings(
         scores=np.zeros((rows, columns, classes), np.float32),
+        spoken=np.zeros(columns, np.bool_),
         doubt=np.zeros(rows, np.float32),
         novelty=np.zeros(rows, np.float32),
         regimes=np.empty(steps, np.int32),

@@ -6,72 +6,122 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inlined, inner, lean_kernel, wide
+from metasift.jit import inlined, inner, lean_kernel, prefetch, wide
+from metasift.metanet.stream.lanes import first_match
 from metasift.metanet.tape import State
 
-# A key's row is cells[start : start + size]. A slot of size 0 is free.
-SLOT = np.dtype([("key", "u4"), ("start", "u4"), ("size", "u4"), ("total", "f4")])
+# A key's row is cells[start : start + size]. A slot of size 0 is free. `form` and `mixed` are for
+# the table's owner, and start at zero. With a form from INLINE on, a slot has no cells, and holds
+# the owner's data in `size` and in `lead`, which takes the place of `start`.
+SLOT = np.dtype(
+    {
+        "names": ["key", "start", "lead", "size", "form", "mixed", "total"],
+        "formats": ["u4", "u4", "f4", "u2", "u1", "u1", "f4"],
+        "offsets": [0, 4, 4, 8, 10, 11, 12],
+    }
+)
+INLINE = 128
 COUNT_CELL = np.dtype([("item", "i4"), ("count", "f4")])
 KEYS, CELLS = 0, 1
-FIRST_SLOTS = 1 << 14
+FIRST_SLOTS, GROWTH = 1 << 14, 4
+BUCKET, LINE = 4, 64  # slots, and bytes, in a line of the processor's cache
+AHEAD = 16  # keys whose slots are fetched early, in a pass over many
+BLANK = 16  # cells at the start of the arena
+ROOM_BITS = np.uint64(31)
+WIDEST = 1 << 15  # cells in a row
 
 
 class Table(NamedTuple):
     """An open-addressed directory of rows, over one arena of cells."""
 
     slots: NDArray[Any]
-    cells: NDArray[Any]  # unused cells are zero, and so are the first two, where no row starts
+    cells: NDArray[Any]  # unused cells are zero, and so are the BLANK ones, where no row starts
     used: NDArray[np.int64]  # how many KEYS and CELLS are taken
+
+
+@inlined
+def home_of(table: Table, key: np.uint32) -> np.uint64:
+    return np.uint64(key & len(table.slots) - BUCKET)
 
 
 @inlined
 def find(table: Table, key: np.uint32) -> np.uint64:
     """The slot of a key, or the free slot that it would take."""
-    mask = np.uint64(len(table.slots) - 1)
-    at = np.uint64(key) & mask
-    while (table.slots[at]["size"] != 0) & (table.slots[at]["key"] != key):
-        at = (at + np.uint64(1)) & mask
-    return at
+    at = home_of(table, key)
+    while True:
+        place = first_match(table.slots, at, key)
+        if place != np.uint64(BUCKET):
+            return at + place
+        at = home_of(table, np.uint32(at + place))
+
+
+@inlined
+def has_room(table: Table, keys: int) -> bool:
+    return bool(8 * (table.used[KEYS] + keys) <= 7 * len(table.slots))
+
+
+@inlined
+def room_for(size: int) -> int:
+    """Rows have room for 2, 4, 8... cells."""
+    room = 2
+    while room < size:
+        room *= 2
+    return room
+
+
+@inlined
+def move_row(table: Table, slot: Any, key: np.uint32, size: int) -> bool:
+    """Point a slot to blank room for `size` cells, unless the table is full."""
+    free, room = table.used[CELLS], room_for(size)
+    if free + room > len(table.cells) or not has_room(table, 1) or size > WIDEST:
+        return False
+    table.used[KEYS] += slot["size"] == 0
+    table.used[CELLS] += room
+    slot["key"], slot["start"] = key, free
+    return True
 
 
 @inner
-def cell_of(table: Table, key: np.uint32, item: int, widest: int) -> int:
+def append(table: Table, slot: Any, key: np.uint32, item: int) -> int:
+    """A new cell for an item at the end of a key's row. 0 if the table is full."""
+    cells, start, size = table.cells, wide(slot["start"]), wide(slot["size"])
+    if size != 1 and size & (size - 1) == 0:
+        if not move_row(table, slot, key, size + 1):
+            return 0
+        for offset in range(size):
+            cells[slot["start"] + offset] = cells[start + offset]
+    slot["size"] = size + 1
+    cells[slot["start"] + size]["item"] = item
+    return int(slot["start"] + size)
+
+
+@inner
+def cell_of(table: Table, slot: Any, key: np.uint32, item: int, widest: int) -> int:
     """The cell of an item in a key's row, made if need be. 0 if the table is full.
 
     A row of `widest` cells gives up its rarest.
     """
-    slot, cells = table.slots[find(table, key)], table.cells
-    start, size = wide(slot["start"]), wide(slot["size"])
+    cells, start, size = table.cells, wide(slot["start"]), wide(slot["size"])
     for at in range(start, start + size):
         if cells[at]["item"] == item:
             return at
-    if size >= widest:
-        rarest = start
-        for at in range(start, start + size):
-            rarest = at if cells[at]["count"] < cells[rarest]["count"] else rarest
-        cells[rarest]["item"], cells[rarest]["count"] = item, 0
-        return int(rarest)
-    if size != 1 and size & (size - 1) == 0:  # rows have room for 2, 4, 8... cells
-        free, room = table.used[CELLS], max(2, 2 * size)
-        if free + room > len(cells) or 8 * table.used[KEYS] > 7 * len(table.slots):
-            return 0
-        for offset in range(size):
-            cells[free + offset] = cells[start + offset]
-        table.used[KEYS] += size == 0
-        table.used[CELLS] += room
-        slot["key"], slot["start"], start = key, free, free
-    slot["size"] = size + 1
-    cells[start + size]["item"] = item
-    return int(start + size)
+    if size < widest:
+        return append(table, slot, key, item)
+    rarest = start
+    for at in range(start, start + size):
+        rarest = at if cells[at]["count"] < cells[rarest]["count"] else rarest
+    cells[rarest]["item"], cells[rarest]["count"] = item, 0
+    return int(rarest)
 
 
 @inner
 def add(table: Table, key: np.uint32, item: int, amount: float, widest: int) -> None:
     """Count an item under a key."""
-    at = cell_of(table, key, item, widest)
+    slot = table.slots[find(table, key)]
+    at = cell_of(table, slot, key, item, widest)
     if at:
         table.cells[at]["count"] += amount
-        table.slots[find(table, key)]["total"] += amount
+        slot["total"] += amount
 
 
 @inner
@@ -90,37 +140,22 @@ def is_tight(table: Table) -> bool:
 @lean_kernel
 def transfer(rows: NDArray[Any], cells: NDArray[Any], target: Table, compact: bool) -> None:
     """Enter rows into an empty directory; to `compact`, copy their cells to its arena too."""
-    for row in rows:
+    for index in range(len(rows)):
+        row = rows[index]
+        prefetch(target.slots, home_of(target, rows[min(index + AHEAD, len(rows) - 1)]["key"]))
         if row["size"] == 0:
             continue
         target.used[KEYS] += 1
         at = find(target, row["key"])
         target.slots[at] = row
-        if compact:
-            free, room = target.used[CELLS], 2
-            while room < row["size"]:
-                room *= 2
+        if compact and row["form"] < INLINE:
+            free, room = target.used[CELLS], room_for(wide(row["size"]))
             for offset in range(room):  # cell 0 is blank, as spare cells must be
                 target.cells[free + offset] = cells[
                     (row["start"] + offset) * (offset < row["size"])
                 ]
             target.slots[at]["start"] = free
             target.used[CELLS] += room
-
-
-@lean_kernel
-def drop_items(table: Table, keys: NDArray[np.uint32], modulus: int, remainder: int) -> None:
-    """Take out of these keys' rows the cells whose item % modulus is `remainder`."""
-    cells = table.cells
-    for key in keys:
-        slot = table.slots[find(table, key)]
-        start, end = wide(slot["start"]), wide(slot["start"] + slot["size"])
-        for at in range(end - 1, start - 1, -1):
-            if cells[at]["item"] % modulus == remainder:
-                end -= 1
-                cells[at] = cells[end]
-                cells[end] = cells[0]
-        slot["size"] = max(end - start, slot["size"] > 0)
 
 
 @lean_kernel
@@ -137,10 +172,29 @@ def rows_of(table: Table, keys: NDArray[np.uint32]) -> NDArray[Any]:
 
 
 def cells_of(rows: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The place of every cell of these slots, and which of the slots it belongs to."""
-    sizes = rows["size"].astype(np.int64)
+    """The place of every cell that these slots have in the arena, and which slot it belongs to."""
+    sizes = rows["size"].astype(np.int64) * (rows["form"] < INLINE)
     owners = np.repeat(np.arange(len(rows)), sizes)
     return np.arange(len(owners)) + (rows["start"] - (sizes.cumsum() - sizes))[owners], owners
+
+
+def taken(slots: NDArray[Any], which: NDArray[Any]) -> NDArray[Any]:
+    """slots[which], without copying field by field."""
+    chosen: NDArray[Any] = slots.view("V16")[which].view(SLOT)
+    return chosen
+
+
+def rank(rows: NDArray[Any]) -> NDArray[np.uint64]:
+    """By total, then by newness or, if inline, by the size of the lead. ROOM_BITS stay zero."""
+    totals = rows["total"].clip(0).view(np.uint32).astype(np.uint64) >> np.uint64(4)
+    starts: NDArray[np.uint64] = (rows["start"] << 1).astype(np.uint64)
+    return totals << np.uint64(37) | starts << np.uint64(5)
+
+
+def blank_slots(count: int) -> NDArray[Any]:
+    """A directory whose buckets do not straddle lines of the cache."""
+    raw = np.zeros(count * SLOT.itemsize + LINE, np.uint8)
+    return raw[-raw.ctypes.data % LINE :][: count * SLOT.itemsize].view(SLOT)
 
 
 class BoundedTable:
@@ -156,34 +210,42 @@ class BoundedTable:
         self.table = self._empty(FIRST_SLOTS, cell)
 
     def _empty(self, slots: int, cell: np.dtype[Any]) -> Table:
-        return Table(np.zeros(slots, SLOT), np.zeros(self._most_cells, cell), np.array([0, 2]))
+        return Table(blank_slots(slots), np.zeros(self._most_cells, cell), np.array([0, BLANK]))
 
     def make_room(self) -> None:
-        """Double the directory or, at the bound, keep only the most counted and newest rows."""
+        """Grow the directory or, at the bound, keep only the most counted and newest rows."""
         slots, cells, used = self.table
         if len(slots) < self._most_slots and 8 * used[CELLS] < 7 * len(cells):
-            self.table = Table(np.zeros(2 * len(slots), SLOT), cells, np.array([0, used[CELLS]]))
+            grown = blank_slots(min(GROWTH * len(slots), self._most_slots))
+            self.table = Table(grown, cells, np.array([0, used[CELLS]]))
             transfer(slots, cells, self.table, False)
         else:
-            self._keep_best(slots[slots["size"] > 0], cells)
+            self._keep_best(taken(slots, slots["size"] > 0), cells)
 
     def _keep_best(self, rows: NDArray[Any], cells: NDArray[Any]) -> None:
         """`cells` may be the table's own: rows only move towards its start."""
         slots, arena, used = self.table
-        rows = rows[np.argsort(rows["start"])]  # oldest first, which compaction preserves
-        ranking = np.argsort(rows["total"], kind="stable")[::-1][: len(slots) // 3]
-        rooms = np.cumsum(np.exp2(np.ceil(np.log2(rows["size"][ranking].clip(2)))))
-        kept = np.sort(ranking[rooms < 0.6 * self._most_cells])
+        rooms = np.frexp(rows["size"].clip(2) - np.float32(1))[1] * (rows["form"] < INLINE)
+        ranks = rank(rows) | rooms.astype(np.uint8)
+        best = np.sort(ranks)[::-1]
+        needed = np.cumsum(1 << (best & ROOM_BITS).astype(np.int64) & ~1)
+        count = min(len(slots) // 3, int(np.searchsorted(needed, 0.6 * self._most_cells)))
+        kept = np.flatnonzero(
+            ranks > (best[count] | ROOM_BITS) if count < len(best) else ranks >= 0
+        )
+        # Oldest first, which compaction preserves.
+        starts = rows["start"][kept] * (rooms[kept] > 0)
+        kept = np.sort(starts.astype(np.int64) << 32 | kept).astype(np.uint32)
         end = used[CELLS]
-        slots.view(np.uint8)[:], used[:] = 0, (0, 2)
-        transfer(rows[kept], cells, self.table, True)
+        slots.view(np.uint8)[:], used[:] = 0, (0, BLANK)
+        transfer(taken(rows, kept), cells, self.table, True)
         arena[used[CELLS] : end].view(np.uint8)[:] = 0
 
     def state(self) -> State:
         """The cells are not copied, so use the state before the table changes."""
         slots, cells, used = self.table
         return {
-            "rows": slots.view("V16")[slots["size"] > 0].view(np.uint32),
+            "rows": taken(slots, slots["size"] > 0).view(np.uint32),
             "cells": cells[: used[CELLS]].view(np.uint32),
             "slots": np.array([len(slots)]),
         }

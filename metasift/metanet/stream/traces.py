@@ -43,7 +43,7 @@ def trace_size(alternatives: int, columns: int) -> int:
     return HEADER + ENTRY * alternatives + columns * max(0, alternatives - 1)
 
 
-@inner
+@inlined
 def fixed(value: float, unit: float) -> int:
     return int(min(max(value * unit + 32768.5, 1.0), 65535.0)) - 32768
 
@@ -60,17 +60,16 @@ def chance_at(trace: Trace, alternative: int) -> float:
 
 
 @inlined
-def write_alternative(
-    trace: Trace, alternative: int, name: int, chance: float, gaps: Vector
-) -> None:
-    """The header's COUNT and COLUMNS must be there already."""
+def write_alternative(trace: Trace, alternative: int, name: int, chance: float) -> None:
     at = HEADER + ENTRY * alternative
     trace[at + NAME], trace[at + NAME + 1] = name >> 15, name & 0x7FFF
     trace[at + LOG_CHANCE] = min(-1, fixed(math.log(chance), LOG_UNIT))
-    if alternative:
-        start = HEADER + ENTRY * trace[COUNT] + (alternative - 1) * len(gaps)
-        for column in range(len(gaps)):
-            trace[np.uint64(start + column)] = fixed(gaps[column], UNIT)
+
+
+@inlined
+def gaps_start(trace: Trace, alternative: int) -> int:
+    """Where the columns of an alternative after the first begin."""
+    return HEADER + ENTRY * wide(trace[COUNT]) + (alternative - 1) * wide(trace[COLUMNS])
 
 
 @inner
@@ -78,7 +77,7 @@ def read_gaps(trace: Trace, gaps: Vector) -> None:
     """Fill (alternatives, columns). Columns that the trace lacks say nothing."""
     stored = wide(trace[COLUMNS])
     for alternative in range(trace[COUNT]):
-        start = HEADER + ENTRY * trace[COUNT] + (alternative - 1) * stored
+        start = gaps_start(trace, alternative)
         for column in range(gaps.shape[1]):
             known = alternative > 0 and column < stored
             gaps[alternative, column] = trace[start + column] / UNIT if known else 0.0
