@@ -217,8 +217,10 @@ class Parser:
 
 
 def line_feeds(data: bytes | memoryview) -> int:
-    """Several times quicker than `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    """Several times quicker than `bytes.count`. In slices, so that the comparison stays small."""
+    codes = np.frombuffer(data, np.uint8)
+    slices = (codes[at : at + 2 * SLICE_BYTES] for at in range(0, len(codes), 2 * SLICE_BYTES))
+    return sum(int(np.count_nonzero(part == ord("\n"))) for part in slices)
 
 
 def as_record(message: Message) -> dict[str, Any]:
