@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from metasift.cbr.semantic.scores import COLUMNS as MEANING
 from metasift.cbr.semantic.source import SemanticSource
 from metasift.cbr.source import PrecedentSource
 from metasift.config.settings import Settings
@@ -60,8 +61,7 @@ class Evidence:
             *(Column(name, "attributes", 0.15, 0.3) for name in self.attributes.columns),
         ]
         self.optional = [
-            Column(name, "meaning", 0.3 if place else 0.5, 0.2)
-            for place, name in enumerate(self.semantic.columns if self.semantic else ())
+            Column(name, "meaning", *prior) for name, prior in MEANING.items() if self.semantic
         ]
 
     def gather(self, tape: Tape) -> Findings:

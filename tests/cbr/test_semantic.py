@@ -1,3 +1,4 @@
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -7,8 +8,19 @@ import pytest
 
 from metasift.cbr.nearest import nearest
 from metasift.cbr.semantic.budget import Credit
-from metasift.cbr.semantic.encoder import Encoder, locate
+from metasift.cbr.semantic.encoder import (
+    MANNER,
+    NETWORKS,
+    TOPIC,
+    Encoder,
+    load_encoder,
+    locate,
+    unit,
+)
+from metasift.cbr.semantic.layers import field, with_inner_outputs
+from metasift.cbr.semantic.scores import COLUMNS, NEIGHBOURS, score
 from metasift.cbr.semantic.source import SemanticSource
+from metasift.cbr.semantic.tidy import tidy, words_of
 from metasift.cbr.semantic.vectors import PENALTY, Vectors
 from metasift.cbr.source import PrecedentSource
 from metasift.config.precedents import Precedents
@@ -19,6 +31,7 @@ from metasift.metanet.tape import DECIDE, LEARN
 from metasift.storage.snapshots import pack, unpack
 from tests.cbr.streams import Player, busy_script
 
+NAME, LOCAL = map(list(COLUMNS).index, ("topic by name", "topic by neighbours"))
 TOPICS = {
     "I want my money back": "a",
     "the website is down": "b",
@@ -38,8 +51,18 @@ def make():
 def test_a_paraphrase_gets_the_label_of_its_precedent(make):
     stream = make()
     taught = [stream.teach(text, label) for text, label in TOPICS.items()]
-    assert stream.ask("please refund this purchase")[0].argmax(axis=1).tolist() == [0, 0, 0]
-    assert stream.ask("your servers are unreachable")[0].argmax(axis=1).tolist() == [1, 1, 1]
+    assert stream.ask("please refund this purchase")[0].argmax(axis=1)[:NAME].tolist() == [
+        0,
+        0,
+        0,
+        0,
+    ]
+    assert stream.ask("your servers are unreachable")[0].argmax(axis=1)[:NAME].tolist() == [
+        1,
+        1,
+        1,
+        1,
+    ]
     assert not stream.ask("please refund this purchase", regime=1)[0].any()
     assert not stream.ask("please refund this purchase", doubt=0.001)[0].any()
     stream.retract(taught[0])
@@ -58,6 +81,83 @@ def test_a_paraphrase_finds_its_precedent_without_a_shared_word(make):
         query, lambda keys: cases, 1, precedents=words.source, semantic=meaning.source
     )
     assert found.message.text == "I want my money back"
+
+
+def test_a_name_speaks_for_its_class_until_labels_take_over(make, monkeypatch):
+    monkeypatch.setattr("tests.cbr.streams.CLASSES", ["lostCard", "exchange_rate", "refund"])
+    stream, question = make(), "how many euros do I get for a dollar"
+    for name in ("lostCard", "exchange_rate"):
+        stream.teach("hello", name)
+    early = stream.ask(question)[0][NAME]
+    assert early[1] > early[0] + 0.5
+    assert early[2] == 0
+    for name in ("lostCard", "exchange_rate") * 6:
+        stream.teach("hello", name)
+    assert stream.ask(question)[0][NAME] == pytest.approx(early / 2)
+
+
+def test_inner_layers_tell_a_question_from_a_report_on_a_new_topic(make):
+    stream = make()
+    for thing in ("the printer", "my password", "the invoice", "dark mode"):
+        stream.teach(f"How do I change {thing}?", "a")
+        stream.teach(f"{thing} is broken again.", "b")
+    ridge = list(COLUMNS).index("manner by ridge")
+    assert stream.ask("Where can one buy tulips?")[0][ridge].argmax() == 0
+    assert stream.ask("The tulips have wilted.")[0][ridge].argmax() == 1
+    embedding = load_encoder(Semantic().model, Semantic().tokens).encode("The tulips have wilted.")
+    assert embedding[TOPIC] @ embedding[MANNER] < 0.8
+
+
+def test_a_model_whose_layers_are_not_recognised_has_only_its_last(make, tmp_path):
+    model, tokens = Semantic().model, Semantic().tokens
+    network = Path(locate(model, NETWORKS)).read_bytes()
+    (tmp_path / "model.onnx").write_bytes(network.replace(b"/layer.", b"/stage."))
+    shutil.copy(locate(model, ("tokenizer.json",)), tmp_path)
+    embedding = Encoder(str(tmp_path), tokens).encode("a short text")
+    assert embedding[MANNER] == pytest.approx(embedding[TOPIC], abs=1e-3)
+    assert embedding[TOPIC] == pytest.approx(make().source.embed("a short text"), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        "/encoder/layer.{}/output/LayerNorm/Add_1_output_0",
+        "/0/auto_model/encoder/layer.{}/output/LayerNorm/LayerNormalization_output_0",
+        "/transformer/layer.{}/output_layer_norm/Add_1_output_0",
+    ],
+)
+@pytest.mark.parametrize(("layers", "chosen"), [(1, []), (2, [0]), (6, [3, 4]), (12, [7, 9])])
+def test_inner_layers_are_chosen_by_depth(end, layers, chosen):
+    decoy = "/encoder/layer.{}/attention/output/LayerNorm/Add_1_output_0"
+    names = [name.format(number) for number in range(layers - 1) for name in (decoy, end)]
+    model = b"".join(field(2, name.encode()) for name in names)
+    assert with_inner_outputs(model)[1] == [end.format(number) for number in chosen]
+
+
+def test_a_long_field_has_its_length_in_groups_of_seven_bits():
+    assert field(1, bytes(300))[:3] == b"\x0a\xac\x02"
+
+
+@pytest.mark.parametrize(
+    ("text", "tidied"),
+    [
+        ("@ann see https://example.com/a?b=1 #now!!!", "@ see http now!"),
+        ("<!-- fill in\nthis -->## Crash\n\n<b>a</b> &amp; b <!-- cut", "Crash a & b"),
+        ("order 123456789 of ann@example.com, 1 < 2", "order 1234 of ann@example.com, 1 < 2"),
+        ("<nothing else>", "<nothing else>"),
+    ],
+)
+def test_tidying(text, tidied):
+    assert tidy(text) == tidied
+
+
+def test_names_become_phrases():
+    assert list(map(words_of, ["a_b-c/d", "lostPIN", "??"])) == ["a b c d", "lost PIN", "??"]
+
+
+def test_markup_does_not_use_up_the_tokens(make):
+    embed = make().source.embed
+    assert np.array_equal(embed("<td>" * 100 + "the site is down"), embed("the site is down"))
 
 
 def test_cuts_and_restarts_change_nothing(make):
@@ -125,13 +225,43 @@ def test_the_budget_holds_and_goes_to_the_most_doubtful():
 
 
 def test_the_ring_keeps_the_ridge_solution_through_evictions_and_retractions():
-    rows = np.random.default_rng(0).normal(size=(30, 6)).astype(np.float16).astype(np.float32)
+    rows = np.random.default_rng(0).normal(size=(30, 2, 6)).astype(np.float16).astype(np.float32)
     ring, smaller = Vectors(10, 6), Vectors(4, 6)
     for key, row in enumerate(rows):
         ring.add(row, key, key % 2, 0)
     ring.remove(29)
-    held = rows[20:29].astype(float)
+    held = rows[20:29, MANNER].astype(float)
     expected = np.linalg.inv(held.T @ held + PENALTY * np.eye(6))
     assert ring.state()["inverse"] == pytest.approx(expected, abs=1e-6)
     smaller.restore(ring.state())
     assert smaller.owners["key"].tolist() == [26, 27, 28]
+
+
+def random_embeddings(count):
+    return unit(np.random.default_rng(0).normal(size=(count, 2, 64))).astype("f2").astype("f4")
+
+
+def ring_scores(ring, embedding):
+    return score(embedding, ring.summary(0), np.ones((3, 64), np.float32))
+
+
+def test_a_retracted_vector_leaves_nothing_in_the_scores():
+    *rows, wrong, query = random_embeddings(2 * NEIGHBOURS)
+    clean, mended = Vectors(100, 64), Vectors(100, 64)
+    mended.add(query, 99, 2, 0)
+    for key, row in enumerate(rows):
+        for ring in clean, mended:
+            ring.add(row, key, key % 2, 0)
+    mended.add(wrong, 98, 1, 0)
+    assert ring_scores(mended, query).shape == (len(COLUMNS), 3)
+    for key in 98, 99:
+        mended.remove(key)
+    assert ring_scores(mended, query) == pytest.approx(ring_scores(clean, query), abs=1e-4)
+
+
+def test_copies_of_a_neighbour_share_one_voice():
+    near, far, _ = random_embeddings(3)
+    ring, query = Vectors(100, 64), unit(near + 0.7 * far)
+    for key, (row, label) in enumerate([(near, 0), *[(far, 1)] * 20]):
+        ring.add(row, key, label, 0)
+    assert ring_scores(ring, query)[LOCAL].argmax() == 0

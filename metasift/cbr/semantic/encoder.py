@@ -3,17 +3,22 @@
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from metasift.cbr.semantic.layers import with_inner_outputs
+from metasift.cbr.semantic.tidy import tidy
 from metasift.errors import SettingsError
 
 Vector: TypeAlias = NDArray[np.float32]
 
 NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-CHARACTERS_PER_TOKEN = 8  # generous; spares the tokenizer the rest of a long text
+WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
+TOPIC, MANNER = 0, 1  # the rows of an embedding
+CHARACTERS_PER_TOKEN = 16  # leaves room for markup; spares the tokenizer the rest of a long text
+LEAD, LEAD_WEIGHT = 12, 0.4  # the first tokens, which often hold a title
 RECENT = 4096  # vectors kept, so that a label seldom embeds its message a second time
 
 
@@ -35,26 +40,44 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
+        options.add_session_config_entry(WEIGHTS_FOLDER, str(Path(network).parent))
         self.characters = tokens * CHARACTERS_PER_TOKEN
-        self.encode = lru_cache(RECENT)(self._encode)
+        self._recall = lru_cache(RECENT)(self._encode)
         try:
             tokenizer = Tokenizer.from_file(vocabulary)
             tokenizer.padding, tokenizer.truncation = None, Truncation(tokens)
             self._tokenizer = tokenizer.compile()
-            self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
+            graph, inner = with_inner_outputs(Path(network).read_bytes())
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            self._outputs = [self._session.get_outputs()[0].name, *inner]
             self._inputs = [given.name for given in self._session.get_inputs()]
-            self.dimensions = len(self._encode("a " * tokens))
+            self.dimensions = len(self._encode("a " * tokens)[TOPIC])
         except Exception as error:  # neither library has a base class for its errors
             raise SettingsError(f"the semantic model '{model}' cannot be used: {error}") from error
 
+    def encode(self, text: str) -> Vector:
+        """Two unit vectors, rounded as a snapshot stores them.
+
+        TOPIC is the mean of the tokens in the last layer, which was trained to keep what a text
+        is about. Inner layers also keep how it is put: as a question, a complaint or an offer.
+        MANNER is their mean over all tokens, plus LEAD_WEIGHT times that over the first LEAD.
+        """
+        return self._recall(tidy(text[: self.characters]))
+
     def _encode(self, text: str) -> Vector:
-        """The mean of the tokens' vectors at unit length, rounded as a snapshot stores it."""
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
-        output = self._session.run(None, {name: given[name] for name in self._inputs})[0]
-        mean = output.reshape(-1, output.shape[-1]).mean(axis=0)
-        unit: Vector = mean / max(np.linalg.norm(mean), 1e-12)
-        return unit.astype(np.float16).astype(np.float32)
+        outputs = self._session.run(self._outputs, {name: given[name] for name in self._inputs})
+        last, *inner = (output.reshape(-1, output.shape[-1]) for output in outputs)
+        states = np.sum(inner or [last], axis=0)
+        manner = states.mean(axis=0) + LEAD_WEIGHT * states[:LEAD].mean(axis=0)
+        return unit(np.array([last.mean(axis=0), manner])).astype(np.float16).astype(np.float32)
+
+
+def unit(vectors: NDArray[Any]) -> NDArray[Any]:
+    """Each at length 1, or 0 if it has next to none."""
+    scaled: NDArray[Any] = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-6)
+    return scaled
 
 
 @cache

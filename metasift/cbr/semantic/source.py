@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.cbr.semantic.budget import Credit, TimeShare
-from metasift.cbr.semantic.encoder import Vector, load_encoder
+from metasift.cbr.semantic.encoder import TOPIC, Vector, load_encoder
+from metasift.cbr.semantic.scores import COLUMNS, score
+from metasift.cbr.semantic.tidy import words_of
 from metasift.cbr.semantic.vectors import Vectors
 from metasift.config.semantic import Semantic
 from metasift.metanet.tape import DECIDE, LEARN, State, Tape
@@ -20,6 +22,7 @@ BEHIND = 256  # steps; a daemon whose batches grow past this has no time to spar
 class Waiting(NamedTuple):
     text: str
     label: int
+    name: str  # of the class
     regime: int
 
 
@@ -38,7 +41,7 @@ class SemanticSource:
     alone. A live source also watches the clock, and leaves out what it has no time for.
     """
 
-    columns = ("meaning by ridge", "meaning by prototype", "meaning by nearest")
+    columns = tuple(COLUMNS)
 
     def __init__(self, settings: Semantic, live: bool = False) -> None:
         self.live = live
@@ -50,6 +53,7 @@ class SemanticSource:
 
     def _clear(self) -> None:
         self.vectors = Vectors(self._settings.capacity, self._encoder.dimensions)
+        self._names = np.zeros((0, self._encoder.dimensions), np.float32)  # by class
         self._waiting: OrderedDict[int, Waiting] = OrderedDict()
         self._credit = Credit(self._settings.budget, self._settings.reserve)
 
@@ -59,7 +63,9 @@ class SemanticSource:
         return len(self._waiting)
 
     def embed(self, text: str) -> Vector:
-        return self._encoder.encode(text[: self._encoder.characters])
+        """The vector by which texts are compared."""
+        topic: Vector = self._encoder.encode(text)[TOPIC]
+        return topic
 
     def run(
         self,
@@ -78,28 +84,38 @@ class SemanticSource:
                 self.catch_up()
                 doubtful = 1.0 if doubt is None else float(doubt[row])
                 # A mere prediction has no key, and is not charged.
-                ready = len(self.vectors.owners) and self._has_time()
+                ready = self.vectors.knows(regime) and self._has_time()
                 if ready and (not key or self._credit.grants(doubtful)):
-                    self.unsaved += 1
-                    with self._time.spending():
-                        vector = self.embed(text)
-                        scores[row] = self.vectors.scores(vector, regime, len(tape.classes))
+                    self._score(text, regime, scores[row])
             elif op == LEARN:
-                opening = text[: self._encoder.characters]
-                self._waiting[key] = Waiting(opening, int(tape.labels[step]), regime)
+                opening, label = text[: self._encoder.characters], int(tape.labels[step])
+                self._waiting[key] = Waiting(opening, label, tape.classes[label], regime)
                 if len(self._waiting) > self._settings.capacity:
                     self._waiting.popitem(last=False)
             elif self._waiting.pop(key, None) is None:
                 self.vectors.remove(key)
         return scores
 
+    def _score(self, text: str, regime: int, out: NDArray[np.float32]) -> None:
+        self.unsaved += 1
+        with self._time.spending():
+            known = self.vectors.summary(regime)
+            out[:, known.classes] = score(self._encoder.encode(text), known, self._names)
+
     def catch_up(self) -> None:
         """Embed the labels that wait; if live, as many as there is time for."""
         while self._waiting and self._has_time():
-            key, (text, label, regime) = self._waiting.popitem(last=False)
+            key, (text, label, name, regime) = self._waiting.popitem(last=False)
             self.unsaved += 1
             with self._time.spending():
-                self.vectors.add(self.embed(text), key, label, regime)
+                self.vectors.add(self._encoder.encode(text), key, label, regime)
+                self._learn_name(label, name)
+
+    def _learn_name(self, label: int, name: str) -> None:
+        if label >= len(self._names):
+            self._names = np.pad(self._names, ((0, label + 1 - len(self._names)), (0, 0)))
+        if not self._names[label].any():
+            self._names[label] = self.embed(words_of(name))
 
     def _has_time(self) -> bool:
         return not self.live or self._time.remains()
@@ -110,7 +126,10 @@ class SemanticSource:
     def state(self) -> State:
         self.unsaved = 0
         notes = Notes(self._settings.model, self._credit.saved, list(self._waiting.items()))
-        return self.vectors.state() | {"notes": np.frombuffer(msgspec.json.encode(notes), np.uint8)}
+        return self.vectors.state() | {
+            "names": self._names.astype(np.float16),
+            "notes": np.frombuffer(msgspec.json.encode(notes), np.uint8),
+        }
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         """Vectors of another model mean nothing to this one, and are dropped."""
@@ -125,3 +144,4 @@ class SemanticSource:
             and len(state["inverse"]) == self._encoder.dimensions
         ):
             self.vectors.restore(state)
+            self._names = state["names"].astype(np.float32)

@@ -1,40 +1,57 @@
-"""The vectors of the latest labelled messages, and what they say about a new one."""
+"""The vectors of the latest labelled messages, and running sums over them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.cbr.semantic.encoder import Vector
+from metasift.cbr.semantic.encoder import MANNER, TOPIC, Vector, unit
 from metasift.metanet.tape import State
 
 OWNER = np.dtype([("key", "i8"), ("label", "i4"), ("regime", "i4")])
 FREE = -1
-PENALTY = 0.5  # of the ridge regression
+PENALTY = 0.3  # of the ridge regression
+
+
+class Summary(NamedTuple):
+    """The vectors of one regime."""
+
+    classes: NDArray[np.intp]  # those that have a vector
+    slots: NDArray[np.intp]  # in the ring
+    places: NDArray[np.intp]  # for each of `slots`: where its label is in `classes`
+    sums: NDArray[np.float64]  # of each class's MANNER vectors, over the regime's share of the ring
+    mean: NDArray[np.float64]  # of the MANNER vectors
+    directions: NDArray[np.float64]  # from `mean` to each class's mean, at length 1
+    topics: Vector  # of the whole ring, by slot
+    inverse: NDArray[np.float64]  # the ring's P
 
 
 class Vectors:
-    """A ring of vectors X, with P = (X'X + PENALTY I)^-1 kept in step by Sherman and Morrison."""
+    """A ring of embeddings.
+
+    For the MANNER vectors X, P = (X'X + PENALTY I)^-1 is kept in step by Sherman and Morrison.
+    """
 
     def __init__(self, capacity: int, dimensions: int) -> None:
-        self._vectors = np.zeros((capacity, dimensions), np.float32)
+        self._vectors = np.zeros((2, capacity, dimensions), np.float32)
         self._owners = np.zeros(capacity, OWNER)
         self._inverse = np.eye(dimensions) / PENALTY
         self._added = 0
-        # By regime and label: the sum of the vectors, followed by their number.
-        self._sums: dict[int, dict[int, NDArray[np.float64]]] = {}
+        # By regime and label: the number of MANNER vectors, and their sum.
+        self._sums: dict[int, dict[int, tuple[int, NDArray[np.float64]]]] = {}
+        self._summaries: dict[int, Summary] = {}  # since the last change
 
     @property
     def owners(self) -> NDArray[Any]:
         return self._owners[: self._added]
 
-    def add(self, vector: Vector, key: int, label: int, regime: int) -> None:
+    def add(self, embedding: Vector, key: int, label: int, regime: int) -> None:
         slot = self._added % len(self._owners)
         if self._added >= len(self._owners):
             self._free(slot)
-        self._vectors[slot], self._owners[slot] = vector, (key, label, regime)
-        self._update(vector, 1)
+        self._vectors[:, slot], self._owners[slot] = embedding, (key, label, regime)
+        self._update(embedding[MANNER], 1)
         self._tally(slot, 1)
         self._added += 1
 
@@ -45,9 +62,9 @@ class Vectors:
     def _free(self, slot: int) -> None:
         if self._owners[slot]["key"] == FREE:
             return
-        self._update(self._vectors[slot], -1)
+        self._update(self._vectors[MANNER, slot], -1)
         self._tally(slot, -1)
-        self._vectors[slot], self._owners[slot] = 0, (FREE, 0, FREE)
+        self._vectors[:, slot], self._owners[slot] = 0, (FREE, 0, FREE)
 
     def _update(self, vector: Vector, sign: int) -> None:
         """P -= sign (Px)(Px)' / (1 + sign x'Px)."""
@@ -58,49 +75,52 @@ class Vectors:
         """Sums of half-precision numbers are exact in double precision, whatever their order."""
         _, label, regime = self._owners[slot].tolist()
         sums = self._sums.setdefault(regime, {})
-        sums[label] = sums.get(label, 0) + sign * np.append(self._vectors[slot], [1.0])
-        if not sums[label][-1]:
+        count, total = sums.get(label, (0, 0.0))
+        sums[label] = count + sign, total + sign * self._vectors[MANNER, slot].astype(np.float64)
+        if not count + sign:
             del sums[label]
         if not sums:
             del self._sums[regime]
+        self._summaries.clear()
 
-    def scores(self, vector: Vector, regime: int, classes: int) -> NDArray[np.float64]:
-        """Three rows of class scores from the regime's labels, times 4 ln(1 + classes seen):
+    def knows(self, regime: int) -> bool:
+        return regime in self._sums
 
-        the ridge estimate of the class's indicator, x' P (the sum of its vectors);
-        how far x lies from the mean of all vectors, in the direction of the class's mean;
-        the cosine to the class's nearest vector.
-        """
-        scores = np.zeros((3, classes))
-        if regime not in self._sums:
-            return scores
-        seen = sorted(self._sums[regime])
-        tallies = np.array([self._sums[regime][label] for label in seen])
-        sums, counts = tallies[:, :-1], tallies[:, -1:]
-        own = self.owners["regime"] == regime
-        share = counts.sum() / np.count_nonzero(self.owners["key"] != FREE)
-        scores[0, seen] = sums @ (self._inverse @ vector) / share
-        mean = sums.sum(axis=0) / counts.sum()
-        directions = sums / counts - mean
-        scores[1, seen] = directions @ (vector - mean) / (np.linalg.norm(directions, axis=1) + 1e-6)
-        cosines = self._vectors[: self._added] @ vector
-        np.maximum.at(scores[2], self.owners["label"][own], cosines[own].astype(np.float64))
-        scores *= 4 * np.log1p(len(seen))
-        return scores
+    def summary(self, regime: int) -> Summary:
+        """Good until the ring next changes."""
+        if regime not in self._summaries:
+            self._summaries[regime] = self._summarise(regime)
+        return self._summaries[regime]
+
+    def _summarise(self, regime: int) -> Summary:
+        slots, classes = np.flatnonzero(self.owners["regime"] == regime), sorted(self._sums[regime])
+        places = np.searchsorted(classes, self.owners["label"][slots])
+        sums = np.array([self._sums[regime][label][1] for label in classes])
+        mean = sums.sum(axis=0) / len(slots)
+        return Summary(
+            np.array(classes),
+            slots,
+            places,
+            sums * (np.count_nonzero(self.owners["key"] != FREE) / len(slots)),
+            mean,
+            unit(sums / np.bincount(places)[:, None] - mean),
+            self._vectors[TOPIC, : self._added],
+            self._inverse,
+        )
 
     def nearest(self, vector: Vector, count: int) -> NDArray[Any]:
-        """The owners of the closest vectors, by cosine."""
-        order = np.argsort(-(self._vectors[: self._added] @ vector))
+        """The owners of the closest TOPIC vectors, by cosine."""
+        order = np.argsort(-(self._vectors[TOPIC, : self._added] @ vector))
         ranked: NDArray[Any] = self.owners[order[self.owners["key"][order] != FREE]]
         return ranked[:count]
 
     def of(self, key: int) -> Vector | None:
         slots = np.flatnonzero(self.owners["key"] == key)
-        return self._vectors[slots[0]] if len(slots) else None
+        return self._vectors[TOPIC, slots[0]] if len(slots) else None
 
     def state(self) -> State:
         return {
-            "vectors": self._vectors[: self._added].astype(np.float16),
+            "vectors": self._vectors[:, : self._added].astype(np.float16),
             "owners": self.owners.copy(),
             "inverse": self._inverse.copy(),
             "ring": np.array([self._added, len(self._owners)]),
@@ -110,11 +130,11 @@ class Vectors:
         """Fill an empty ring. Under another capacity, the newest vectors that fit are kept."""
         (added, capacity), vectors, owners = state["ring"], state["vectors"], state["owners"]
         if capacity == len(self._owners):
-            self._vectors[: len(owners)], self._owners[: len(owners)] = vectors, owners
+            self._vectors[:, : len(owners)], self._owners[: len(owners)] = vectors, owners
             self._inverse, self._added = state["inverse"].copy(), int(added)
             for slot in np.flatnonzero(owners["key"] != FREE):
                 self._tally(int(slot), 1)
             return
         for slot in (np.arange(added - len(owners), added) % capacity)[-len(self._owners) :]:
             if owners[slot]["key"] != FREE:
-                self.add(vectors[slot].astype(np.float32), *owners[slot].tolist())
+                self.add(vectors[:, slot].astype(np.float32), *owners[slot].tolist())
