@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from metasift.cbr.semantic.scores import COLUMNS as MEANING
+from metasift.cbr.semantic.scores import COLUMNS as BY_MEANING
 from metasift.cbr.semantic.source import SemanticSource
 from metasift.cbr.source import PrecedentSource
 from metasift.config.settings import Settings
 from metasift.engine.parts import Stateful
 from metasift.metanet.attributes.source import AttributeSource
 from metasift.metanet.experts.source import Experts
+from metasift.metanet.stream.deciding import RELEVANCE
 from metasift.metanet.stream.fusion import Column
 from metasift.metanet.stream.network import Findings
 from metasift.metanet.stream.recent import RecentLabels
@@ -37,6 +38,9 @@ FIRST_WEIGHTS = {
     "lift: pair": 0.05,
     "lift: gram": 0.05,
 }
+# Meaning repeats much of what relevance says, so a message that has both trusts relevance less.
+OVERLAP = Column("relevance beside meaning", "relevance", -0.4, 0.2)
+MEANING = [*(Column(name, "meaning", *prior) for name, prior in BY_MEANING.items()), OVERLAP]
 
 
 def learned(names: Iterable[str]) -> Iterator[Column]:
@@ -60,9 +64,7 @@ class Evidence:
             *(Column(name, "rules", 1.0, 0.15, least=0.3) for name in self.experts.columns),
             *(Column(name, "attributes", 0.15, 0.3) for name in self.attributes.columns),
         ]
-        self.optional = [
-            Column(name, "meaning", *prior) for name, prior in MEANING.items() if self.semantic
-        ]
+        self.optional = MEANING if self.semantic else []
 
     def gather(self, tape: Tape) -> Findings:
         """Play a tape to every source. The findings' scores hold the columns of them all."""
@@ -74,9 +76,9 @@ class Evidence:
             (self.attributes.columns, self.attributes.run(tape)),
         ]
         if self.semantic:
-            blocks.append(
-                (self.semantic.columns, self.semantic.run(tape, found.regimes, found.doubt))
-            )
+            meaning = self.semantic.run(tape, found.regimes, found.doubt)
+            overlap = found.scores[:, [RELEVANCE]] * meaning.any(axis=(1, 2), keepdims=True)
+            blocks += [(self.semantic.columns, meaning), ((OVERLAP.name,), overlap)]
         start = len(self.network.columns) + len(self.recent.columns)
         for columns, block in blocks:
             if block is not None:

@@ -14,7 +14,7 @@ from metasift.metanet.experts.statements import Statement
 from metasift.metanet.tape import State
 
 # Raised when the classifier's arrays change in shape or meaning. It is then learned anew.
-LAYOUT = 2
+LAYOUT = 3
 SEMANTIC = "classifier/semantic/"
 Totals: Any = tuple[int, int, int, int, dict[str, int], list[Statement], Policy]
 

@@ -25,11 +25,15 @@ from metasift.cbr.semantic.vectors import PENALTY, Vectors
 from metasift.cbr.source import PrecedentSource
 from metasift.config.precedents import Precedents
 from metasift.config.semantic import Semantic
+from metasift.config.settings import Settings
+from metasift.engine.evidence import Evidence
 from metasift.errors import SettingsError
 from metasift.messages.types import Message
+from metasift.metanet.stream.deciding import RELEVANCE
 from metasift.metanet.tape import DECIDE, LEARN
 from metasift.storage.snapshots import pack, unpack
-from tests.cbr.streams import Player, busy_script
+from tests.cbr.streams import CLASSES, Player, busy_script
+from tests.tapes import make_tape
 
 NAME, LOCAL = map(list(COLUMNS).index, ("topic by name", "topic by neighbours"))
 TOPICS = {
@@ -171,6 +175,17 @@ def test_cuts_and_restarts_change_nothing(make):
         stream.source.restore(state)
     assert 15 <= whole.any(axis=(1, 2)).sum() <= 22
     assert np.array_equal(np.concatenate(pieces), whole)
+
+
+def test_relevance_is_discounted_only_where_a_message_was_embedded(make):
+    evidence = Evidence(Settings(semantic=Semantic(enabled=True, budget=0.02, reserve=20)))
+    scores = evidence.gather(make_tape(busy_script(4, 60), CLASSES)).scores
+    relevance, overlap = scores[:, RELEVANCE], scores[:, -1]
+    embedded = scores[:, len(evidence.columns) : -1].any(axis=(1, 2))
+    assert relevance[embedded].any()
+    assert relevance[~embedded].any()
+    assert np.array_equal(overlap[embedded], relevance[embedded])
+    assert not overlap[~embedded].any()
 
 
 def test_a_daemon_that_is_behind_embeds_nothing_and_catches_up_later(make):
