@@ -67,7 +67,6 @@ def test_a_paraphrase_gets_the_label_of_its_precedent(make):
         1,
         1,
     ]
-    assert not stream.ask("please refund this purchase", regime=1)[0].any()
     assert not stream.ask("please refund this purchase", doubt=0.001)[0].any()
     stream.retract(taught[0])
     assert not stream.ask("please refund this purchase")[0][:, 0].any()
@@ -85,6 +84,19 @@ def test_a_paraphrase_finds_its_precedent_without_a_shared_word(make):
         query, lambda keys: cases, 1, precedents=words.source, semantic=meaning.source
     )
     assert found.message.text == "I want my money back"
+
+
+def test_regimes_share_manner_and_names_but_not_neighbours(make):
+    stream, query = make(), "please refund this purchase"
+    for text, label in TOPICS.items():
+        stream.teach(text, label)
+    own = [LOCAL, list(COLUMNS).index("topic by nearest")]
+    old, new = (stream.ask(query, regime)[0] for regime in (0, 1))
+    assert not new[own].any()
+    assert np.array_equal(np.delete(new, own, axis=0), np.delete(old, own, axis=0))
+    stream.teach("I want my money back", "c", regime=1)
+    assert stream.ask(query, regime=1)[0][own].argmax(axis=1).tolist() == [2, 2]
+    assert stream.ask(query, regime=0)[0][own].argmax(axis=1).tolist() == [0, 0]
 
 
 def test_a_name_speaks_for_its_class_until_labels_take_over(make, monkeypatch):

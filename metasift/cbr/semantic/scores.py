@@ -1,4 +1,4 @@
-"""What the labelled vectors of a regime say about a new one."""
+"""What the labelled vectors say about a new one."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,9 @@ def score(embedding: Vector, known: Summary, names: Vector) -> NDArray[np.float6
     Ridge: the estimate of the class's indicator, x' P (the sum of its vectors).
     Nearest: the cosine to the class's nearest vector.
     Name: the cosine to the class's name, over sqrt(1 + labels per class).
+
+    Neighbours and nearest heed the regime's own vectors alone. The rest heed those of all
+    regimes, so that a new one, which may be a false alarm, does not start from nothing.
     """
     topic, manner, count = embedding[TOPIC], embedding[MANNER], len(known.classes)
     cosines = (known.topics @ topic)[known.slots]
@@ -32,9 +35,9 @@ def score(embedding: Vector, known: Summary, names: Vector) -> NDArray[np.float6
     rows = (
         known.directions @ (manner - known.mean),
         known.sums @ (known.inverse @ manner),
-        by_neighbours(cosines, known),
+        by_neighbours(cosines, known) if len(cosines) else np.zeros(count),
         nearest,
-        names[known.classes] @ topic / np.sqrt(1 + len(known.slots) / count),
+        names[known.classes] @ topic / np.sqrt(1 + known.labels / count),
     )
     scores: NDArray[np.float64] = np.array(rows) * (4 * np.log1p(count))
     return scores

@@ -84,7 +84,7 @@ class SemanticSource:
                 self.catch_up()
                 doubtful = 1.0 if doubt is None else float(doubt[row])
                 # A mere prediction has no key, and is not charged.
-                ready = self.vectors.knows(regime) and self._has_time()
+                ready = not self.vectors.empty and self._has_time()
                 if ready and (not key or self._credit.grants(doubtful)):
                     self._score(text, regime, scores[row])
             elif op == LEARN:

@@ -15,12 +15,13 @@ PENALTY = 0.3  # of the ridge regression
 
 
 class Summary(NamedTuple):
-    """The vectors of one regime."""
+    """The ring as one regime sees it."""
 
-    classes: NDArray[np.intp]  # those that have a vector
-    slots: NDArray[np.intp]  # in the ring
+    classes: NDArray[np.intp]  # those that have a vector in any regime
+    labels: int  # in all regimes
+    slots: NDArray[np.intp]  # in the ring, of this regime's vectors
     places: NDArray[np.intp]  # for each of `slots`: where its label is in `classes`
-    sums: NDArray[np.float64]  # of each class's MANNER vectors, over the regime's share of the ring
+    sums: NDArray[np.float64]  # of each class's MANNER vectors
     mean: NDArray[np.float64]  # of the MANNER vectors
     directions: NDArray[np.float64]  # from `mean` to each class's mean, at length 1
     topics: Vector  # of the whole ring, by slot
@@ -38,9 +39,9 @@ class Vectors:
         self._owners = np.zeros(capacity, OWNER)
         self._inverse = np.eye(dimensions) / PENALTY
         self._added = 0
-        # By regime and label: the number of MANNER vectors, and their sum.
-        self._sums: dict[int, dict[int, tuple[int, NDArray[np.float64]]]] = {}
-        self._summaries: dict[int, Summary] = {}  # since the last change
+        # By label: the number of MANNER vectors, and their sum.
+        self._sums: dict[int, tuple[int, NDArray[np.float64]]] = {}
+        self._summaries: dict[int, Summary] = {}  # by regime, since the last change
 
     @property
     def owners(self) -> NDArray[Any]:
@@ -73,18 +74,16 @@ class Vectors:
 
     def _tally(self, slot: int, sign: int) -> None:
         """Sums of half-precision numbers are exact in double precision, whatever their order."""
-        _, label, regime = self._owners[slot].tolist()
-        sums = self._sums.setdefault(regime, {})
-        count, total = sums.get(label, (0, 0.0))
-        sums[label] = count + sign, total + sign * self._vectors[MANNER, slot].astype(np.float64)
-        if not count + sign:
-            del sums[label]
-        if not sums:
-            del self._sums[regime]
+        label = int(self._owners[slot]["label"])
+        count, total = self._sums.pop(label, (0, 0.0))
+        if count + sign:
+            manner = self._vectors[MANNER, slot].astype(np.float64)
+            self._sums[label] = count + sign, total + sign * manner
         self._summaries.clear()
 
-    def knows(self, regime: int) -> bool:
-        return regime in self._sums
+    @property
+    def empty(self) -> bool:
+        return not self._sums
 
     def summary(self, regime: int) -> Summary:
         """Good until the ring next changes."""
@@ -93,17 +92,17 @@ class Vectors:
         return self._summaries[regime]
 
     def _summarise(self, regime: int) -> Summary:
-        slots, classes = np.flatnonzero(self.owners["regime"] == regime), sorted(self._sums[regime])
-        places = np.searchsorted(classes, self.owners["label"][slots])
-        sums = np.array([self._sums[regime][label][1] for label in classes])
-        mean = sums.sum(axis=0) / len(slots)
+        slots, classes = np.flatnonzero(self.owners["regime"] == regime), sorted(self._sums)
+        counts, sums = map(np.array, zip(*(self._sums[label] for label in classes), strict=True))
+        mean = sums.sum(axis=0) / counts.sum()
         return Summary(
             np.array(classes),
+            int(counts.sum()),
             slots,
-            places,
-            sums * (np.count_nonzero(self.owners["key"] != FREE) / len(slots)),
+            np.searchsorted(classes, self.owners["label"][slots]),
+            sums,
             mean,
-            unit(sums / np.bincount(places)[:, None] - mean),
+            unit(sums / counts[:, None] - mean),
             self._vectors[TOPIC, : self._added],
             self._inverse,
         )
