@@ -32,7 +32,7 @@ class Agenda:
         self.passed = 0  # of `messages`
         self.decided = 0  # those, and the entries to decide that were added
         self._messages, self._start, self._now = messages, start, now
-        self._singles: dict[int, Entry] = {}  # by row of `messages`
+        self._singles: dict[int, Entry] = {}  # by row of `messages`; once closed, of the entries
         self._added: list[Entry] = []
         self._places: list[int] = []  # of each added entry among the messages
         self._imported: list[Entry] = []
@@ -68,9 +68,9 @@ class Agenda:
     def end_teaching(self) -> None:
         self._teaching_ends.append(self.position)
 
-    def items(self, changes_before: int) -> Iterator[Item]:
-        """Segments that end at the checkpoints, and where teaching does. The first may be empty."""
-        entries, singles = self._entries()
+    def items(self, entries: Entries, changes_before: int) -> Iterator[Item]:
+        """What `close` gave, cut at checkpoints and where teaching ends. The first may be empty."""
+        singles = self._singles
         rows, changes, imported = list(singles), self._changes, self._imported
         checkpoints = changes[CHECKPOINT - 1 - changes_before % CHECKPOINT :: CHECKPOINT]
         row = single = change = kept = 0
@@ -95,8 +95,8 @@ class Agenda:
                 yield cut - any(c.seq == cut + 1 for c in self._changes[after : after + 1])
             yield (start := end)
 
-    def _entries(self) -> tuple[Entries, dict[int, Entry]]:
-        """All that are to be decided, and by row those that exist one by one."""
+    def close(self) -> Entries:
+        """Nothing more is added. Returns all the entries that are to be decided."""
         seqs = np.arange(self._start + 1, self.position + 1)
         if self._changes:
             free = np.ones(len(seqs), np.bool_)
@@ -112,4 +112,5 @@ class Agenda:
         if singles:
             for entry, seq in zip(singles.values(), seqs[list(singles)].tolist(), strict=True):
                 entry.seq = seq
-        return Entries(seqs, [self._now] * len(seqs), messages), singles
+        self._singles = singles
+        return Entries(seqs, [self._now] * len(seqs), messages)

@@ -155,7 +155,8 @@ class Sifter:
             journal = self._journal = self._journal or Journal(self.store)
             intake = Intake(batch, journal, pipeline, now, origin)
             decisions: list[Decision] = []
-            for segment, imported, ends_teaching in intake.agenda.items(pipeline.changes):
+            added = intake.agenda.close()
+            for segment, imported, ends_teaching in intake.agenda.items(added, pipeline.changes):
                 at_checkpoint = pipeline.play(segment)
                 journal.add(segment.entries, imported, segment.changes)
                 decisions += segment.decisions
@@ -163,7 +164,7 @@ class Sifter:
                     self._repair.checkpoint()
                 if ends_teaching:
                     self._end_teaching()
-            journal.index_ids()
+            journal.index_ids(added)
             if intake.rejected:
                 dead_letters.add(self.store, intake.rejected, now)
             for listener in self.on_unheld if intake.unheld else ():

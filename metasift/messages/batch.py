@@ -122,11 +122,15 @@ class Batch(Collection[Event]):
         if len(parts) == 1:
             return cls.of(parts[0])
         batch = cls()
-        for part in map(Batch.of, parts):
-            batch.places += map(len(batch.messages).__add__, part.places)
-            batch.others += part.others
-            batch.messages.extend(part.messages)
+        for part in parts:
+            batch.extend(part)
         return batch
+
+    def extend(self, events: Iterable[Event]) -> None:
+        more = Batch.of(events)
+        self.places += map(len(self.messages).__add__, more.places)
+        self.others += more.others
+        self.messages.extend(more.messages)
 
     def refusals(self) -> Iterator[tuple[int, Rejected]]:
         """With their numbers among all the events, from 0."""

@@ -104,14 +104,13 @@ class Parser:
 
     def lines(self, data: bytes, origin: str = "", first_line: int = 1) -> Batch:
         """The events in JSON lines; blank lines are skipped."""
-        parts = []
-        start = 0
+        batch, start = Batch(), 0
         while start < len(data):
             end = data.find(b"\n", start + SLICE_BYTES) + 1 or len(data)
             lines = line_feeds(memoryview(data)[start : end - 1]) + 1
-            parts.append(self._slice(data[start:end], lines, origin, first_line))
+            batch.extend(self._slice(data[start:end], lines, origin, first_line))
             start, first_line = end, first_line + lines
-        return Batch.joined(parts)
+        return batch
 
     def _slice(self, data: bytes, lines: int, origin: str, first_line: int) -> Collection[Event]:
         if len(data) <= self._limits.message_bytes:

@@ -7,8 +7,6 @@ from operator import is_not
 from typing import Any
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from metasift.storage import entries, ids
 from metasift.storage.columns import Entries
@@ -45,14 +43,13 @@ class Journal:
 
         `arriving` are the ids of messages that are expected to be new.
         """
-        names = arriving + named
-        hashes = ids.hashes(names)
-        self._arriving = arriving, hashes[: len(arriving)]
-        self._new_ids: list[str] = []
-        self._new_seqs: list[NDArray[np.int64]] = []
+        self._arriving = arriving, (hashes := ids.hashes(arriving))
+        doubtful = {arriving[i] for i in self._seen.maybe(hashes)}
+        if named:
+            doubtful.update(named[i] for i in self._seen.maybe(ids.hashes(named)))
         seqs: list[int] = []
         waiting: dict[str, str] = {}
-        for id_ in {names[i] for i in self._seen.maybe(hashes)}:
+        for id_ in doubtful:
             if (seq := ids.find(self._store, id_)) is not None:
                 seqs.append(seq)
                 continue
@@ -62,9 +59,10 @@ class Journal:
         return {entry.message.id: entry for entry in found}, waiting
 
     def add(self, decided: Entries, imported: Sequence[Entry], changes: Sequence[Change]) -> None:
-        """The entries can be found by id once `index_ids` has been called."""
+        """Those decided can be found by id once they have been given to `index_ids`."""
         if imported:
-            self._add_entries(Entries.of(imported))
+            self._add_entries(columns := Entries.of(imported))
+            self.index_ids(columns)
         if len(decided):
             self._add_entries(decided)
         values: list[Any] = []
@@ -98,16 +96,14 @@ class Journal:
         for place, column in columns.items():
             values[place::DECISION_COLUMNS] = column
         self._insert("decisions", DECISION_COLUMNS, values)
-        self._new_ids += messages.ids
-        self._new_seqs.append(added.seqs)
 
-    def index_ids(self) -> None:
-        """Once for a batch, because many keys at once are cheaper to insert."""
-        if self._new_ids:
+    def index_ids(self, added: Entries) -> None:
+        """For a whole batch, because many keys at once are cheaper to insert."""
+        if len(added):
             arriving, hashes = self._arriving
-            hashes = hashes if arriving == self._new_ids else ids.hashes(self._new_ids)
+            hashes = hashes if added.messages.ids is arriving else ids.hashes(added.messages.ids)
             self._seen.add(hashes)
-            ids.add(self._store, np.concatenate(self._new_seqs), hashes)
+            ids.add(self._store, added.seqs, hashes)
 
     def set_waiting(self, id_: str, label: str | None, at: float) -> None:
         if label is None:
