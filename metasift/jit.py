@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
@@ -13,6 +14,8 @@ import numpy as np
 from llvmlite import binding as llvm
 from llvmlite import ir
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable
 
@@ -72,19 +75,47 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return _cached(function)
 
 
+class _Part(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only ever linked into kernels, and optimised there.
+
+    Numba would optimise it and make machine code of it, and again with each caller on the way up.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _PartCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Part(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+_part = partial(register_jitable, _nrt=False, error_model="numpy", pipeline_class=_PartCompiler)
+
+
 def inner(function: Callable[P, R]) -> Callable[P, R]:
     """A part of other kernels that allocates nothing and returns no array.
 
     It counts no references and has no Python wrapper, so it is quicker to call and to compile.
     Called from Python, it runs as plain Python.
     """
-    return cast(Callable[P, R], register_jitable(_nrt=False, error_model="numpy")(function))
+    return cast(Callable[P, R], _part()(function))
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """An `inner` function that is copied into its callers: passing many arrays is not free."""
-    compiler = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
-    return cast(Callable[P, R], compiler(function))
+    return cast(Callable[P, R], _part(forceinline=True)(function))
 
 
 def lean_kernel(function: Callable[P, R]) -> Callable[P, R]:
