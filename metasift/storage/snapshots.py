@@ -106,7 +106,8 @@ def unpack(packed: Any) -> State:
             array = arrays[name] = np.empty(shape, np.lib.format.descr_to_dtype(fields))
             if array.nbytes and stream.readinto(_bytes_of(array)) != array.nbytes:
                 raise ValueError("it is cut short")
-        stream.read(1)  # the checksum is verified at the end of the frame
+        if stream.read(1):  # the checksum is verified at the end of the frame
+            raise ValueError("it is too long")
     return arrays
 
 
