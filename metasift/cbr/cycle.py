@@ -17,7 +17,7 @@ from metasift.metanet.tape import DECIDE, LEARN
 WAVERING_FROM = 4  # changes of label
 AHEAD = 3  # steps whose posting lists are fetched from memory early
 YOUNG = 1500  # cases
-EARLY_DOUBT, LATE_DOUBT = 0.1, 0.4
+EARLY_DOUBT, LATE_DOUBT = 0.1, 0.45
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.jit import inlined, lean_kernel
-from metasift.messages.features import LEAD, SHAPE, WORD, Features
+from metasift.messages.features import LEAD, WORD, Features
 from metasift.messages.hashing import HALF, mix
 
 FIRST_WORD = 1  # a row of terms: one for the fingerprint, then attributes and words
@@ -31,7 +31,7 @@ class Terms(NamedTuple):
 @inlined
 def pick_attributes(features: Features, row: int, out: NDArray[np.uint32]) -> int:
     """The attributes' tokens, and each number's size on further grids, shifted by half a cell."""
-    size = min(FIRST_WORD + features.bounds[row, SHAPE], ATTRIBUTES_END)
+    size = min(FIRST_WORD + features.bounds[row, WORD], ATTRIBUTES_END)
     for at in range(size - FIRST_WORD):
         out[FIRST_WORD + at] = features.tokens[features.starts[row] + at]
     starts, names, _, numbers = features.attributes

@@ -17,7 +17,7 @@ from metasift.links.model.relevance import blank_relevance
 from metasift.links.visit import Link, Visit, check_candidates
 from metasift.messages.hashing import hash_texts
 from metasift.metanet.stream.arrays import named, prefixed, text_array, within
-from metasift.metanet.stream.table import BoundedTable
+from metasift.metanet.stream.bounded import BoundedTable
 from metasift.metanet.tape import State
 
 DEFAULTS = Links()

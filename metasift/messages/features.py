@@ -23,12 +23,13 @@ from metasift.messages.words import (
 )
 
 # A row's tokens come in this order of kinds.
-ATTRIBUTE, NUMBER, SHAPE, WORD, LEAD, PAIR, GRAM = range(7)
-KINDS = ("attribute", "number", "shape", "word", "lead", "pair", "gram")
+ATTRIBUTE, NUMBER, WORD, LEAD, PAIR, GRAM, SHAPE = range(7)
+KINDS = ("attribute", "number", "word", "lead", "pair", "gram", "shape")
 
 # How many words of a text give each kind of token, and how many characters of a word give grams.
 MOST_WORDS, MOST_PAIRS, LEAD_WORDS, GRAM_WORDS, GRAM_LETTERS = 600, 80, 4, 48, 16
-TITLE_WORDS, SHORT_TEXT, SHAPES = 30, 18, 5
+TITLE_WORDS, SHORT_TEXT, LONGEST_NUMBER = 30, 18, 12
+SHAPES = 7 + LONGEST_NUMBER
 LINE_FEED, CARRIAGE_RETURN, SLASH, SPACE, ZERO = map(ord, "\n\r/ 0")
 MOST_TOKENS = SHAPES + MOST_WORDS + TITLE_WORDS + MOST_PAIRS + GRAM_WORDS * GRAM_LETTERS
 SEEN = 2048  # slots of the set that drops a row's repeated words and pairs; well above their most
@@ -116,26 +117,34 @@ def attribute_tokens(out: Features, at: int, row: int) -> int:
 
 @inlined
 def shape_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) -> int:
-    """The text's length, the shares of its words that end in a capital or a digit, and its ends."""
+    """The text's length, what its words look like, its first and last, and its numbers' lengths."""
     words, first = out.words, out.words.starts[row]
-    count, capitals, digits = words.starts[row + 1] - first, 0, 0
-    read = min(count, MOST_WORDS)
+    count = words.starts[row + 1] - first
+    read, initials, capitals, digits, letters, numbers = min(count, MOST_WORDS), 0, 0, 0, 0, 0
+    for word in range(np.uint64(first), np.uint64(first + read)):
+        begin, end = np.uint32(words.begins[word]), np.uint32(words.ends[word])
+        initial = traits_of(words.codes[begin], traits)
+        last = traits_of(words.codes[np.uint32(end - 1)], traits)
+        initials, capitals = initials + (initial & CAPITAL), capitals + (last & CAPITAL)
+        digits, letters = digits + (last & DIGIT), letters + wide(end - begin)
+        numbers |= (initial & DIGIT != 0) << min(wide(end - begin), LONGEST_NUMBER)
     begin_kind(out, at, row, SHAPE)
-    for word in range(first, first + read):
-        trait = traits_of(words.codes[np.uint64(words.ends[np.uint64(word)] - 1)], traits)
-        capitals += trait & CAPITAL > 0
-        digits += trait & DIGIT > 0
-    for shape, size in enumerate(
-        (
-            2 * math.log2(1 + count),
-            6 * math.sqrt(capitals / (read + 1)),
-            6 * math.sqrt(digits / (read + 1)),
-        )
-    ):
-        at = put(out, at, mix(np.uint64(shape), np.uint64(size)), SHAPE, 0)
+    each = 1 / (read + 1)
+    sizes = (
+        2 * math.log2(1 + count),
+        8 * math.sqrt(initials // CAPITAL * each),
+        6 * math.sqrt(capitals // CAPITAL * each),
+        6 * math.sqrt(digits // DIGIT * each),
+        2 * letters * each,
+    )
+    for shape, size in enumerate(sizes):
+        at = put(out, at, np.uint64(wide(size) << 32 | shape << 8), SHAPE, 0)
     if count:
-        at = put(out, at, words.hashes[first], SHAPE, 0)
-        at = put(out, at, ~words.hashes[first + count - 1], SHAPE, 0)
+        at = put(out, at, ~words.hashes[first], SHAPE, 0)
+        at = put(out, at, words.hashes[first + count - 1] >> np.uint64(1), SHAPE, 0)
+    while numbers:
+        at = put(out, at, np.uint64((numbers & -numbers) << 32 | len(sizes) << 8), SHAPE, 0)
+        numbers &= numbers - 1
     return at
 
 
@@ -225,8 +234,8 @@ def tokenize(
     out: Features, traits: NDArray[np.uint32], seen: NDArray[np.int64], chosen: NDArray[np.uint64]
 ) -> None:
     for row in range(len(out.starts) - 1):
-        at = shape_tokens(out, attribute_tokens(out, out.starts[row], row), row, traits)
-        at = gram_tokens(out, word_tokens(out, at, row, seen), row, traits, chosen)
+        at = word_tokens(out, attribute_tokens(out, out.starts[row], row), row, seen)
+        at = shape_tokens(out, gram_tokens(out, at, row, traits, chosen), row, traits)
         begin_kind(out, at, row, len(KINDS))
         out.starts[row + 1] = at
 
@@ -263,7 +272,7 @@ def featurize(messages: Sequence[Message]) -> Features:
 def token_span(features: Features, row: int, index: int) -> tuple[int, int] | None:
     """The characters of the row's NFC text that `tokens[index]` comes from, if any."""
     place, bounds = index - features.starts[row], features.bounds[row]
-    if place < bounds[WORD]:
+    if not bounds[WORD] <= place < bounds[SHAPE]:
         return None
     words = features.words
     last = words.starts[row] + int(features.origins[index])

@@ -47,6 +47,10 @@ class Driver:
         self.classifier = Classifier(self.settings)
         self.keys, self.traces = {}, {}
 
+    @property
+    def network(self):
+        return self.classifier._evidence.network.net
+
     def run(self, steps):
         """Returns the probabilities of each decision, by class name."""
         batch = make_steps(steps, self.keys, self.traces)

@@ -8,6 +8,7 @@ import pytest
 from metasift.engine.classifier import Classifier
 from metasift.metanet.tape import DECIDE, LEARN, UNLEARN
 from tests.model.drive import Driver, best, desk, errors, message, noise_words, script
+from tests.tapes import make_tape
 
 
 @pytest.fixture
@@ -198,6 +199,14 @@ def test_a_damaged_trace_is_ignored(trained, trace):
     assert trained.explain(case)["probabilities"] == {}
 
 
+def test_a_trace_is_stored_without_its_silent_last_columns(trained):
+    case = message("invoice refund charge")
+    (decided,) = trained.decide([case])
+    assert trained.traces[case.id][-1] != 0
+    trained.run([(LEARN, case, "billing")])
+    assert trained.verdicts.foresight[0] == pytest.approx(decided["billing"], abs=1e-3)
+
+
 def test_gains_put_doubtful_messages_first(trained):
     trained.decide([message("invoice refund charge"), message("invoice server")])
     assert trained.verdicts.gains[1] > trained.verdicts.gains[0]
@@ -231,5 +240,12 @@ def test_two_classes_are_read_as_they_would_be_among_more():
     for driver in two, three:
         driver.train(stream)
     probes = desk(40, seed=1)
-    expected = three.classifier.predict(probes)[:, :2]
-    assert two.classifier.predict(probes) == pytest.approx(expected, abs=0.1)
+    expected = two.classifier.predict(probes)
+    # A third class takes part in learning, so the two models are only alike.
+    assert abs(three.classifier.predict(probes)[:, :2] - expected).mean() < 0.04
+    questions = [(DECIDE, each, None) for each in probes]
+    network, leads = two.classifier._evidence.network, []
+    for driver in two, three:
+        scores = network.run(make_tape(questions, driver.classifier.classes)).scores
+        leads.append(scores[:, :, 1] - scores[:, :, 0])
+    assert leads[0] == pytest.approx(leads[1], abs=0.3)  # sums of rough logarithms

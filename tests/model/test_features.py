@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metasift.messages.features import MOST_TOKENS, PAIR, WORD, featurize, token_span
+from metasift.messages.features import MOST_TOKENS, PAIR, SHAPE, WORD, featurize, token_span
 from metasift.messages.types import Message
 from metasift.messages.words import split_words
 from tests.model.drive import Driver, best, message
@@ -73,6 +73,11 @@ def test_near_numbers_share_tokens_and_far_ones_do_not():
     assert (tokens(n=1000.5) & tokens(n=1010.5)) - blank
     assert not (tokens(n=1000.5) & tokens(n=-1000.5)) - blank
     assert not (tokens(n=1000.5) & tokens(n=3.5)) - blank
+
+
+def test_numbers_of_one_length_give_one_shape():
+    assert tokens("call 1234 or 56 now", SHAPE) == tokens("call 9876 or 10 now", SHAPE)
+    assert tokens("call 1234 or 56 now", SHAPE) != tokens("call 123 or 456 now", SHAPE)
 
 
 def test_a_list_is_read_as_its_items():

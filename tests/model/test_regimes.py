@@ -48,6 +48,20 @@ def test_noise_opens_no_regime():
     assert list(driver.regimes()) == [1]
 
 
+def test_false_alarms_grow_rare():
+    driver = Driver()
+    driver.train(desk(10_000, 1, noise=0.3))
+    assert driver.network.regimes.status["switches"][0] <= 10
+
+
+def test_a_false_alarm_does_not_dull_a_model_that_is_nearly_always_right():
+    driver = Driver()
+    driver.train(desk(300) + desk(2, 1, relabel=NIGHT) + desk(300, 2))
+    regimes = driver.network.regimes
+    assert (regimes.status["switches"][0], list(driver.regimes())) == (1, [1])
+    assert not regimes.pool["wariness"].any()
+
+
 def test_late_labels_go_to_the_regime_of_their_time():
     driver, late = Driver(), desk(60, 3)
     driver.train(desk(300))

@@ -3,7 +3,8 @@ import pytest
 
 from metasift.jit import lean_kernel
 from metasift.metanet.stream.blend import blend, newton_step, softmax
-from metasift.metanet.stream.table import BoundedTable, add, is_tight, rows_of
+from metasift.metanet.stream.bounded import BoundedTable
+from metasift.metanet.stream.table import add, is_tight, rows_of
 
 
 @lean_kernel
@@ -48,10 +49,25 @@ def test_a_snapshot_fits_into_a_lower_bound():
     assert row(small, 7) == {1: 5}
 
 
+def test_keys_of_one_bucket_overflow_into_the_next_and_round_the_end():
+    bounded, last = BoundedTable(1), len(BoundedTable(1).table.slots) - 1
+    keys = np.array([0, *(n << 20 | last for n in range(11))], np.uint32)
+    count_from(bounded.table, np.repeat(keys, np.arange(1, 13)), np.zeros(78, int), 9, 0)
+    assert rows_of(bounded.table, keys)["total"].tolist() == list(range(1, 13))
+    assert not rows_of(bounded.table, np.array([99 << 20 | last], np.uint32))["size"].any()
+
+
 def test_a_full_row_drops_its_rarest_item():
     bounded = BoundedTable(1)
     count(bounded, [1] * 4, [10, 10, 11, 12], widest=2)
     assert row(bounded, 1) == {10: 2, 12: 1}
+
+
+def test_softmax_is_precise_and_rules_out_what_is_impossible():
+    logits = np.array([*np.linspace(-30, 5, 100), -np.inf])
+    expected = np.exp(logits) / np.exp(logits).sum()
+    assert softmax(logits, len(logits)) == pytest.approx(expected.max())
+    assert logits == pytest.approx(expected, rel=1e-6, abs=0)
 
 
 def test_the_blend_finds_the_true_weights():

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from metasift.messages.attributes import entries, spelling
-from metasift.messages.features import SHAPE, WORD, Features, featurize, text_of, token_span
+from metasift.messages.features import WORD, Features, featurize, text_of, token_span
 from metasift.messages.types import Message
 from metasift.messages.words import normalize
 from metasift.metanet.stream.blend import Vector
 from metasift.metanet.stream.contexts import z_score
 from metasift.metanet.stream.deciding import LIFT, LIKELIHOOD, RELEVANCE
 from metasift.metanet.stream.network import SCALE
-from metasift.metanet.stream.rows import CELL, REGIMES, cells_by_row, focus_of
+from metasift.metanet.stream.rows import CELL, REGIMES, cells_by_row, focus_of, vague_from
 from metasift.metanet.stream.source import TokenNetwork
 from metasift.metanet.stream.table import CELLS, KEYS, rows_of
 from metasift.metanet.stream.tables import BETA
@@ -25,7 +25,9 @@ SHOWN_VALUES, SHOWN_WORDS, READ_CHARACTERS = 6, 10, 600
 COMMON = 0.2  # of all labels
 
 
-def influences(network: TokenNetwork, weights: Vector, number: int, pair: Sequence[int]) -> Vector:
+def influences(
+    network: TokenNetwork, weights: Vector, number: int, pair: Sequence[int], classes: int
+) -> Vector:
     """What each term of the message last consulted adds to the log-odds of a pair of classes."""
     net = network.net
     terms, regimes = net.work.terms, net.regimes
@@ -49,7 +51,7 @@ def influences(network: TokenNetwork, weights: Vector, number: int, pair: Sequen
             weights[LIKELIHOOD + groups] * likelihood * (totals > 0) + weights[LIFT + groups] * lift
         )
         scores.append(weights[RELEVANCE] * values * weight + tables / np.sqrt(sizes[groups]))
-    gaps: Vector = scores[0] - scores[1]
+    gaps: Vector = (scores[0] - scores[1]) * (rows["mixed"] < vague_from(classes))
     return gaps
 
 
@@ -60,7 +62,10 @@ def explain(
     if len(pair) < 2:
         return {"words": [], "attributes": []}
     network.run(tape)
-    gaps, bounds = influences(network, weights, regime, pair), network.net.work.terms.bounds
+    gaps, bounds = (
+        influences(network, weights, regime, pair, len(tape.classes)),
+        network.net.work.terms.bounds,
+    )
     features, message = tape.features, tape.messages[0]
     by_token = gaps[: bounds[PLAIN]]
     for group in range(PLAIN, GROUPS):
@@ -72,7 +77,7 @@ def explain(
         if span := token_span(features, 0, index):
             first, end = np.searchsorted(words.begins, span)
             by_word[first:end] += gap / (end - first)
-        elif index < features.bounds[0, SHAPE]:
+        elif index < features.bounds[0, WORD]:
             by_entry[features.origins[index]] += gap
     return {
         "words": [

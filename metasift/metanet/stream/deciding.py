@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.jit import inlined, inner
-from metasift.messages.features import WORD
+from metasift.messages.features import SHAPE, WORD
 from metasift.metanet.stream.blend import Vector, softmax
 from metasift.metanet.stream.lanes import LOG_UNIT
 from metasift.metanet.stream.network import ABSENT, NEW, OLD, SHARE, Work
 from metasift.metanet.stream.regimes import Regimes, believe
 from metasift.metanet.stream.tables import ALPHA, BETA, LIFTS, LIKELIHOODS
-from metasift.metanet.stream.terms import GROUP_NAMES, GROUPS, PLAIN, count_of
+from metasift.metanet.stream.terms import GROUP_NAMES, GROUPS, count_of
 
 COLUMNS = (
     "relevance",
@@ -62,7 +62,7 @@ def write_columns(
             out[SHARES, label] += belief[regime] * work.logs[regime, SHARE, label]
         sums, absent = reading.sums[regime], work.logs[regime, ABSENT]
         for group in range(GROUPS * (tabled != 0)):
-            known = reading.known[group]
+            known = reading.heard[group]
             if known:
                 spoken[LIKELIHOOD + group] = spoken[LIFT + group] = True
                 share = np.float32(tabled) / np.sqrt(np.float32(count_of(work.terms, group)))
@@ -86,7 +86,7 @@ def first_doubt(columns: NDArray[np.float32], chances: Vector) -> float:
     """1 less the top probability under fixed weights, for sources that spare sure messages."""
     for label in range(np.uint64(columns.shape[1])):
         tables = np.float32(0)
-        for group in range(WORD, PLAIN):
+        for group in range(WORD, SHAPE):
             tables += columns[LIKELIHOOD + group, label]
         chances[label] = columns[RELEVANCE, label] + TABLES_IN_GUESS * tables
     return 1.0 - softmax(chances, columns.shape[1])

@@ -194,7 +194,7 @@ class Fusion:
         """Fuse scores shaped (rows, columns, classes). `earlier` has the traces of some rows."""
         rows, columns, count = scores.shape
         size = trace_size(min(count, LEADING + 1), columns)
-        longest = max(map(len, earlier.values()), default=0) // 2
+        longest = (max(map(len, earlier.values()), default=0) + 1) // 2
         width = max(size, min(longest, trace_size(LEADING + 1, 2 * columns)))
         table = np.zeros((rows, width), np.int16)
         if earlier:
@@ -209,7 +209,7 @@ class Fusion:
         live = np.flatnonzero(spoken).astype(np.uint64)
         blended = Blend(live, np.empty(len(live), np.float32), self._sources[live])
         play(self._belief, self._priors, classes, script, scores, blended, self._work, out)
-        return out, np.ascontiguousarray(table[:, :size]).view(f"V{2 * size}").ravel().tolist()
+        return out, np.ascontiguousarray(table[:, :size]).view(f"S{2 * size}").ravel().tolist()
 
     def refit(self, raw: Sequence[bytes], labels: NDArray[np.int32], classes: Classes) -> None:
         """Become as unsure of the weights as at the start, and train them on these traces."""

@@ -88,6 +88,10 @@ def _zeros(_: Any, count: Any) -> Any:
     return LanesType(count.literal_value)(count), lambda *_: vector
 
 
+def _lanes_in(_: Any, like: Any) -> Any:
+    return numba.intp(like), lambda context, *_: context.get_constant(numba.intp, like.count)
+
+
 def _load(_: Any, array: Any, at: Any, like: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values, values[2].type), align=4)
@@ -110,8 +114,9 @@ def _load_field(_: Any, records: Any, at: Any, name: Any, like: Any) -> Any:
         words = _shuffle(builder, words, list(range(offset // 4, block.count, step)))
         if kind == numba.float32:
             return builder.bitcast(words, values[3].type)
-        words = builder.lshr(words, whole([offset % 4 * 8] * like.count))
-        words = builder.and_(words, whole([(1 << kind.bitwidth) - 1] * like.count))
+        words = builder.shl(words, whole([32 - kind.bitwidth - offset % 4 * 8] * like.count))
+        shift = builder.ashr if kind.signed else builder.lshr
+        words = shift(words, whole([32 - kind.bitwidth] * like.count))
         return builder.sitofp(words, values[3].type)
 
     return like(records, numba.intp, name, like), generate
@@ -138,13 +143,12 @@ def _sum_of(_: Any, lanes: Any) -> Any:
     return numba.float32(lanes), generate
 
 
-def _rough_logs(_: Any, lanes: Any) -> Any:
+def _rough_logs(_: Any, above: Any, below: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        whole = ir.VectorType(WHOLE, lanes.count)
-        bits = builder.sub(builder.bitcast(values[0], whole), whole([ONE_BITS] * lanes.count))
-        return builder.sitofp(bits, values[0].type)
+        bits = (builder.bitcast(value, ir.VectorType(WHOLE, above.count)) for value in values)
+        return builder.sitofp(builder.sub(*bits), values[0].type)
 
-    return lanes(lanes), generate
+    return above(above, above), generate
 
 
 def _first_match(_: Any, records: Any, at: Any, key: Any) -> Any:
@@ -164,12 +168,13 @@ def _first_match(_: Any, records: Any, at: Any, key: Any) -> Any:
 
 # In kernels only. Arrays are contiguous, and `like` says how many lanes are meant.
 zeros: Callable[[int], Lanes] = intrinsic(_zeros)  # a constant power of two
+lanes_in: Callable[[Lanes], int] = intrinsic(_lanes_in)
 load: Callable[[NDArray[Any], Any, Lanes], Lanes] = intrinsic(_load)
-# One field of consecutive records: a float32, or an unsigned number of one or two bytes.
+# One field of consecutive records: a float32, or a whole number of one or two bytes.
 load_field: Callable[[NDArray[Any], Any, str, Lanes], Lanes] = intrinsic(_load_field)
 store: Callable[[NDArray[Any], Any, Lanes], None] = intrinsic(_store)
 sum_of: Callable[[Lanes], np.float32] = intrinsic(_sum_of)
-rough_logs: Callable[[Lanes], Lanes] = intrinsic(_rough_logs)
+rough_logs: Callable[[Lanes, Lanes], Lanes] = intrinsic(_rough_logs)  # of the first over the second
 # Among four records of four words, the first whose first word is the key or whose third is 0; or 4.
 first_match: Callable[[NDArray[Any], Any, Any], np.uint64] = intrinsic(_first_match)
 

@@ -89,7 +89,15 @@ def take_up(net: Network, place: int) -> None:
 def reteach(net: Network, place: int, classes: int, count: float) -> None:
     example = net.memory.examples[place]
     take_up(net, place)
-    consult(net.table, net.regimes, net.work, net.work.terms.keys[:0], classes, example["scale"])
+    consult(
+        net.table,
+        net.regimes,
+        net.work,
+        net.work.terms.keys[:0],
+        classes,
+        example["scale"],
+        np.bool_(False),
+    )
     leave_out(net.work.scores, net.work.norm[EFFECT], net.memory.lessons[place])
     draft_lesson(net, wide(example["label"]), wide(example["regime"]), classes)
     commit(net, place, count, classes)

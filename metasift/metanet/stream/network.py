@@ -16,7 +16,7 @@ from metasift.metanet.stream.regimes import Regimes
 from metasift.metanet.stream.relevance import Draft, blank_draft
 from metasift.metanet.stream.rows import REGIMES
 from metasift.metanet.stream.table import Table
-from metasift.metanet.stream.tables import FREE, WITHIN, Reading, blank_reading, read
+from metasift.metanet.stream.tables import BETA, FREE, WITHIN, Reading, blank_reading, read
 from metasift.metanet.stream.terms import LENGTH, Terms, blank_terms, count_of
 
 SCALE, EFFECT = range(2)
@@ -85,15 +85,18 @@ def consult(
     ahead: NDArray[np.uint32],
     classes: int,
     scale: float,
+    deciding: bool | np.bool_,
 ) -> None:
     """Read the terms at hand, and score them in every regime.
 
-    A `scale` of 0 stands for the one that makes sum x^2 focus = LENGTH.
+    A `scale` of 0 stands for the one that makes sum x^2 focus = LENGTH. Counts are summed only
+    when `deciding`.
     """
     sums, width, labels = work.reading.sums, regimes.status[0]["width"], 0.0
     for regime in range(width):
         labels += regimes.pool[regime]["labels"]
-    length = read(table, work.terms, ahead, labels, classes, width, work.reading)
+    boost = np.float32((labels + 1) / BETA * deciding)
+    length = read(table, work.terms, ahead, boost, classes, width, work.reading)
     scale = scale if scale else math.sqrt(LENGTH / length)
     work.norm[SCALE], work.norm[EFFECT] = scale, scale**2 * length
     for regime in range(np.uint64(width)):

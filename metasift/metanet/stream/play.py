@@ -21,7 +21,7 @@ from metasift.metanet.stream.learning import (
     wipe,
 )
 from metasift.metanet.stream.network import Findings, Network, consult, novelty_of
-from metasift.metanet.stream.regimes import CALM, regime_at, verdict
+from metasift.metanet.stream.regimes import CALM, has_rivals, regime_at, verdict
 from metasift.metanet.stream.rows import REGIMES
 from metasift.metanet.stream.table import Table, home_of, is_tight
 from metasift.metanet.stream.terms import MOST_CROSSED, PLAIN, crossed, read_terms
@@ -36,7 +36,7 @@ WIPE, REFIT, MOVE_OUT, MOVE_IN = range(UNLEARN + 1, UNLEARN + 5)
 def decide(net: Network, key: int, row: int, out: Findings) -> int:
     """Returns the place of the regime assumed. Key 0 is a question that leaves no mark."""
     work, regimes, belief = net.work, net.regimes, net.work.small[0]
-    if key and regimes.status[0]["numbered"] > 1 and regimes.status[0]["enabled"]:
+    if key and has_rivals(regimes):
         listen(
             net.cues,
             regimes,
@@ -104,7 +104,7 @@ def play(
         read_terms(features, row, out.values[step], net.work.terms)
         coming = wide(rows[min(step + 1, len(ops) - 1)])
         ahead = features.tokens[features.starts[coming] : features.starts[coming + 1]]
-        consult(net.table, net.regimes, net.work, ahead, classes, 0.0)
+        consult(net.table, net.regimes, net.work, ahead, classes, 0.0, op == DECIDE)
         look_ahead(net.table, features, coming, out.values[step, 0])
         if op == DECIDE:
             place = decide(net, key, row, out)

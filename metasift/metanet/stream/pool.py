@@ -9,6 +9,7 @@ from metasift.metanet.stream.memory import EXAMPLES
 from metasift.metanet.stream.network import Network
 from metasift.metanet.stream.regimes import (
     CONFIRM,
+    FADE,
     HISTORY,
     MIX_VARIANCE,
     PROOF,
@@ -21,7 +22,7 @@ from metasift.metanet.stream.table import INLINE, Table, cells_of, taken
 
 # A new regime starts by leaning on its parent, unsurely; the others start by ignoring it.
 INHERITED, BORROWING_VARIANCE, LENDING_VARIANCE = 0.7, 0.5, 0.02
-FALSE_ALARM = 2.0  # nats by which a dismissed trial makes the next one harder to start
+FALSE_ALARM, SKILLED = 3.0, 0.7  # see `_grow_wary`
 
 
 class Pool:
@@ -44,7 +45,7 @@ class Pool:
             other = self._switch(active, other)
         elif not self._pool[active]["visits"]:
             if self._pool[other]["number"] == self._pool[active]["number"]:  # a false alarm
-                self._pool[UNSEEN]["wariness"] += FALSE_ALARM
+                self._grow_wary(other)
             self._dissolve(active, other)
         else:  # the older number lives on
             other, newer = sorted((active, other), key=lambda place: self._pool[place]["number"])
@@ -52,6 +53,17 @@ class Pool:
             self._fold(newer, other)
         self._pool["suspicion"] = self._pool["deficit"] = self._cues.levels[:] = 0
         self._status["active"], self._status["weighed"], self._cues.suggested[0] = other, 0, -1
+
+    def _grow_wary(self, parent: int) -> None:
+        """Make the next trial harder to start, by up to FALSE_ALARM nats if the labels are noisy.
+
+        Skill is the parent's lead over a guess, as a share of the most there can be. A SKILLED
+        model stays as alert as it was: even a real change leaves it only briefly behind a guess.
+        """
+        pool, labels = self._pool, (1 - FADE ** self._status["weighed"]) / (1 - FADE)
+        most = max(labels, 1) * np.log(max(2, np.count_nonzero(self._regimes.counts[:, parent])))
+        skill = (pool[UNSEEN]["deficit"] - pool[parent]["deficit"]) / most
+        pool[UNSEEN]["wariness"] += FALSE_ALARM * np.clip(1 - skill / SKILLED, 0, 1)
 
     def _confirm(self, place: int) -> None:
         self._status["numbered"] += 1

@@ -24,7 +24,7 @@ MIX_VARIANCE = 0.1
 HAZARD, OPENS, RETURNS = 5.0, 5.0, 8.0
 AHEAD = 2.0  # by which a known regime must lead the guess, to spare a trial
 SETTLED = 30  # labels that a regime needs before a mere guess may challenge it
-PROOF, MARGIN, CATCHING_UP = 6.5, 0.015, 25.0  # see `proven`
+PROOF, MARGIN, CATCHING_UP = 6.5, 0.015, 50.0  # see `proven`
 TRIAL, LONGEST_TRIAL, HOPELESS = 150, 500, -4.0
 FADE, WARINESS_KEPT = 0.997, 0.9998  # with each label
 ALIKE = (
@@ -92,6 +92,13 @@ def regime_at(regimes: Regimes, key: int) -> int:
     while switch > oldest and key < regimes.history[switch % HISTORY, 0]:
         switch -= 1
     return int(regimes.history[switch % HISTORY, 1])
+
+
+@inlined
+def has_rivals(regimes: Regimes) -> bool:
+    """Whether a regime other than the active one is remembered, and may be assumed."""
+    status = regimes.status[0]
+    return bool(status["enabled"] and status["numbered"] > 1 and status["width"] > 1)
 
 
 @inlined
@@ -196,13 +203,13 @@ def proven(regimes: Regimes, place: int) -> bool:
     """Whether the labels of a trial have ruled a known regime out.
 
     It must do worse than a guess by PROOF nats. Or it must trail the newcomer by as much, by
-    a margin for each label, and by its own lead over a guess: else it has only grown stale.
+    a margin for each label, and by twice its own lead over a guess: else it has only grown stale.
     The margin is wide for a young regime, which any learner would overtake.
     """
     rival, weighed = regimes.pool[place], regimes.status[0]["weighed"]
     margin = (MARGIN + CATCHING_UP / (rival["labels"] + 1)) * (1 - FADE**weighed) / (1 - FADE)
     lead = max(regimes.pool[UNSEEN]["deficit"], 0.0) - rival["deficit"]
-    return bool(-lead > PROOF or rival["deficit"] > PROOF + margin + max(lead, 0.0))
+    return bool(-lead > PROOF or rival["deficit"] > PROOF + margin + 2 * max(lead, 0.0))
 
 
 @inner

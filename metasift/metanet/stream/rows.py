@@ -23,8 +23,10 @@ REGIMES = 8  # places in the pool
 CELL = np.dtype([("item", "i4"), ("count", "f4"), ("weight", "f4")])
 FEW_CLASSES = 8  # up to so many, every row is lined up; beyond, those that are an eighth full
 MOST_PAIRED = 60_000  # labels of the second class
-MOST_MIXED = 255
-BLUR = np.float32(0.95 / MOST_MIXED)
+FIRST_PURITY, VAGUE_PURITY, LEAST_FOCUS = 0.5, 0.027, 0.05
+MIXED_STEPS = 254  # from a purity of 1 to one of 0, in a signed byte
+FIRST_FOCUS = np.float32(LEAST_FOCUS + (1 - LEAST_FOCUS) * FIRST_PURITY)
+BLUR = np.float32((1 - LEAST_FOCUS) / MIXED_STEPS)
 ZERO, HALF, ONE = map(np.float32, (0, 0.5, 1))
 
 
@@ -69,15 +71,28 @@ def cells_by_row(table: Table, rows: NDArray[Any]) -> tuple[NDArray[Any], NDArra
 
 @inlined
 def focus_of(slot: Any) -> Any:
-    """What a term's relevances count for: 1 if it always came with one class, down to 0.05."""
-    return ONE - BLUR * np.float32(slot["mixed"])
+    """What a term's relevances count for: its purity, but at least LEAST_FOCUS."""
+    return FIRST_FOCUS - BLUR * np.float32(slot["mixed"])
+
+
+@inlined
+def vague_from(classes: int) -> int:
+    """The `mixed` from which a term is not read: it is spread evenly over dozens of classes.
+
+    Such terms have the longest rows, and say the least.
+    """
+    return int(MIXED_STEPS * (FIRST_PURITY - min(VAGUE_PURITY, 2 / classes)) + 0.5)
 
 
 @inlined
 def note_mix(slot: Any, squares: np.float32) -> None:
-    """mixed = Gini's impurity, 1 - sum_y (n_y / n)^2, given that sum times n^2."""
-    whole = slot["total"] * slot["total"]
-    slot["mixed"] = np.float32(MOST_MIXED) * max(whole - squares, ZERO) / max(whole, ONE) + HALF
+    """mixed = FIRST_PURITY - purity, where purity = sum_y n_y^2 / (n (n + 1)), given that sum.
+
+    Before any label it is taken to be what it is after one. It nears 1 if all labels agree.
+    """
+    whole = slot["total"] * (slot["total"] + ONE)
+    mixed = np.float32(MIXED_STEPS) * (np.float32(FIRST_PURITY) * whole - squares) / max(whole, ONE)
+    slot["mixed"] = np.int32(mixed + np.float32(MIXED_STEPS + 0.5)) - MIXED_STEPS
 
 
 @inner

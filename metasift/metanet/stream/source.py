@@ -12,6 +12,7 @@ from metasift.config.model import CONTEXTS, Model
 from metasift.messages.attributes import name_hash
 from metasift.messages.features import Features, featurize
 from metasift.metanet.stream.arrays import prefixed, refill, saved, text_array, within
+from metasift.metanet.stream.bounded import BoundedTable
 from metasift.metanet.stream.contexts import blank_contexts, z_score
 from metasift.metanet.stream.cues import blank_cues
 from metasift.metanet.stream.deciding import COLUMNS
@@ -21,7 +22,7 @@ from metasift.metanet.stream.play import MOVE_IN, MOVE_OUT, REFIT, WIPE, play
 from metasift.metanet.stream.pool import Pool
 from metasift.metanet.stream.regimes import blank_regimes
 from metasift.metanet.stream.rows import CELL, width_for
-from metasift.metanet.stream.table import BoundedTable, Table, is_tight
+from metasift.metanet.stream.table import Table, is_tight
 from metasift.metanet.tape import State, Tape
 
 PARTS = ("memory", "regimes", "cues", "contexts")

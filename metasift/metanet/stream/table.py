@@ -1,14 +1,12 @@
-"""A bounded table of counts: each hashed key has a short row of the items seen with it."""
+"""A table of counts: each hashed key has a short row of the items seen with it."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import inlined, inner, lean_kernel, prefetch, wide
+from metasift.jit import inlined, inner, lean_kernel, wide
 from metasift.metanet.stream.lanes import first_match
-from metasift.metanet.tape import State
 
 # A key's row is cells[start : start + size]. A slot of size 0 is free. `form` and `mixed` are for
 # the table's owner, and start at zero. With a form from INLINE on, a slot has no cells, and holds
@@ -16,18 +14,16 @@ from metasift.metanet.tape import State
 SLOT = np.dtype(
     {
         "names": ["key", "start", "lead", "size", "form", "mixed", "total"],
-        "formats": ["u4", "u4", "f4", "u2", "u1", "u1", "f4"],
+        "formats": ["u4", "u4", "f4", "u2", "u1", "i1", "f4"],
         "offsets": [0, 4, 4, 8, 10, 11, 12],
     }
 )
 INLINE = 128
 COUNT_CELL = np.dtype([("item", "i4"), ("count", "f4")])
 KEYS, CELLS = 0, 1
-FIRST_SLOTS, GROWTH = 1 << 14, 4
 BUCKET, LINE = 4, 64  # slots, and bytes, in a line of the processor's cache
 AHEAD = 16  # keys whose slots are fetched early, in a pass over many
 BLANK = 16  # cells at the start of the arena
-ROOM_BITS = np.uint64(31)
 WIDEST = 1 << 15  # cells in a row
 
 
@@ -138,27 +134,6 @@ def is_tight(table: Table) -> bool:
 
 
 @lean_kernel
-def transfer(rows: NDArray[Any], cells: NDArray[Any], target: Table, compact: bool) -> None:
-    """Enter rows into an empty directory; to `compact`, copy their cells to its arena too."""
-    for index in range(len(rows)):
-        row = rows[index]
-        prefetch(target.slots, home_of(target, rows[min(index + AHEAD, len(rows) - 1)]["key"]))
-        if row["size"] == 0:
-            continue
-        target.used[KEYS] += 1
-        at = find(target, row["key"])
-        target.slots[at] = row
-        if compact and row["form"] < INLINE:
-            free, room = target.used[CELLS], room_for(wide(row["size"]))
-            for offset in range(room):  # cell 0 is blank, as spare cells must be
-                target.cells[free + offset] = cells[
-                    (row["start"] + offset) * (offset < row["size"])
-                ]
-            target.slots[at]["start"] = free
-            target.used[CELLS] += room
-
-
-@lean_kernel
 def copy_slots(table: Table, keys: NDArray[np.uint32], out: NDArray[Any]) -> None:
     for index in range(len(keys)):
         out[index] = table.slots[find(table, keys[index])]
@@ -182,82 +157,3 @@ def taken(slots: NDArray[Any], which: NDArray[Any]) -> NDArray[Any]:
     """slots[which], without copying field by field."""
     chosen: NDArray[Any] = slots.view("V16")[which].view(SLOT)
     return chosen
-
-
-def rank(rows: NDArray[Any]) -> NDArray[np.uint64]:
-    """By total, then by newness or, if inline, by the size of the lead. ROOM_BITS stay zero."""
-    totals = rows["total"].clip(0).view(np.uint32).astype(np.uint64) >> np.uint64(4)
-    starts: NDArray[np.uint64] = (rows["start"] << 1).astype(np.uint64)
-    return totals << np.uint64(37) | starts << np.uint64(5)
-
-
-def blank_slots(count: int) -> NDArray[Any]:
-    """A directory whose buckets do not straddle lines of the cache."""
-    raw = np.zeros(count * SLOT.itemsize + LINE, np.uint8)
-    return raw[-raw.ctypes.data % LINE :][: count * SLOT.itemsize].view(SLOT)
-
-
-class BoundedTable:
-    """Owns a `Table` that grows up to `megabytes`, and then forgets its rarest keys.
-
-    `cell` starts with the fields of COUNT_CELL; any further ones start at zero.
-    """
-
-    def __init__(self, megabytes: float, cell: np.dtype[Any] = COUNT_CELL) -> None:
-        budget = int(megabytes * 2**20)
-        self._most_slots = max(FIRST_SLOTS, 1 << (budget // 3 // SLOT.itemsize).bit_length() - 1)
-        self._most_cells = max(FIRST_SLOTS, budget * 2 // 3 // cell.itemsize)
-        self.table = self._empty(FIRST_SLOTS, cell)
-
-    def _empty(self, slots: int, cell: np.dtype[Any]) -> Table:
-        return Table(blank_slots(slots), np.zeros(self._most_cells, cell), np.array([0, BLANK]))
-
-    def make_room(self) -> None:
-        """Grow the directory or, at the bound, keep only the most counted and newest rows."""
-        slots, cells, used = self.table
-        if len(slots) < self._most_slots and 8 * used[CELLS] < 7 * len(cells):
-            grown = blank_slots(min(GROWTH * len(slots), self._most_slots))
-            self.table = Table(grown, cells, np.array([0, used[CELLS]]))
-            transfer(slots, cells, self.table, False)
-        else:
-            self._keep_best(taken(slots, slots["size"] > 0), cells)
-
-    def _keep_best(self, rows: NDArray[Any], cells: NDArray[Any]) -> None:
-        """`cells` may be the table's own: rows only move towards its start."""
-        slots, arena, used = self.table
-        rooms = np.frexp(rows["size"].clip(2) - np.float32(1))[1] * (rows["form"] < INLINE)
-        ranks = rank(rows) | rooms.astype(np.uint8)
-        best = np.sort(ranks)[::-1]
-        needed = np.cumsum(1 << (best & ROOM_BITS).astype(np.int64) & ~1)
-        count = min(len(slots) // 3, int(np.searchsorted(needed, 0.6 * self._most_cells)))
-        kept = np.flatnonzero(
-            ranks > (best[count] | ROOM_BITS) if count < len(best) else ranks >= 0
-        )
-        # Oldest first, which compaction preserves.
-        starts = rows["start"][kept] * (rooms[kept] > 0)
-        kept = np.sort(starts.astype(np.int64) << 32 | kept).astype(np.uint32)
-        end = used[CELLS]
-        slots.view(np.uint8)[:], used[:] = 0, (0, BLANK)
-        transfer(taken(rows, kept), cells, self.table, True)
-        arena[used[CELLS] : end].view(np.uint8)[:] = 0
-
-    def state(self) -> State:
-        """The cells are not copied, so use the state before the table changes."""
-        slots, cells, used = self.table
-        return {
-            "rows": taken(slots, slots["size"] > 0).view(np.uint32),
-            "cells": cells[: used[CELLS]].view(np.uint32),
-            "slots": np.array([len(slots)]),
-        }
-
-    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        cell, slots = self.table.cells.dtype, int(state["slots"][0])
-        rows, cells = state["rows"].copy().view(SLOT), state["cells"].view(cell)
-        if slots > self._most_slots or len(cells) > self._most_cells:  # the bound was lowered
-            self.table = self._empty(min(slots, self._most_slots), cell)
-            self._keep_best(rows, cells.copy())
-            return
-        self.table = self._empty(slots, cell)
-        self.table.cells[: len(cells)].view(np.uint32)[:] = state["cells"]
-        self.table.used[CELLS] = len(cells)
-        transfer(rows, self.table.cells, self.table, False)

@@ -17,6 +17,7 @@ from metasift.jit import inlined, prefetch
 from metasift.metanet.stream.arrays import clear
 from metasift.metanet.stream.lanes import (
     Lanes,
+    lanes_in,
     load,
     load_field,
     rough_log,
@@ -29,12 +30,14 @@ from metasift.metanet.stream.rows import (
     BLUR,
     CELL,
     FEW_CLASSES,
+    FIRST_FOCUS,
     ONE,
     REGIMES,
     cell_at,
     cells_in,
     focus_of,
     lined_form,
+    vague_from,
 )
 from metasift.metanet.stream.table import INLINE, LINE, SLOT, Table, find, home_of
 from metasift.metanet.stream.terms import EMPHASIS, GROUPS, MOST_TERMS, PLAIN, Terms
@@ -42,19 +45,23 @@ from metasift.metanet.stream.terms import EMPHASIS, GROUPS, MOST_TERMS, PLAIN, T
 ALPHA, BETA = 2.0, 30.0
 # The sums of a regime: two for each group, and the relevances without and within contexts.
 LIKELIHOODS, LIFTS, FREE, WITHIN, SUMS = 0, GROUPS, 2 * GROUPS, 2 * GROUPS + 1, 2 * GROUPS + 2
-TOGETHER = 16  # terms, or classes, in a vector
+TERM_LANES, CLASS_LANES = 8, 16
+TINY = np.float32(1e-3)
+LINED = np.dtype([("start", "u4"), ("focus", "f4"), ("rare", "f4")])
 CELLS_IN_LINE = LINE // CELL.itemsize
-PLACES = np.arange(TOGETHER, dtype=np.float32)
+PLACES = np.arange(TERM_LANES, dtype=np.float32)
 
 
 class Reading(NamedTuple):
     # (regimes, SUMS, width), where the width is the power of two that holds the classes.
-    # Logarithms are in LOG_UNITs. A likelihood lacks ln(BETA / (N_y + BETA)) for each known term.
+    # Logarithms are in LOG_UNITs. A likelihood lacks ln(BETA / (N_y + BETA)) for each term heard.
     sums: NDArray[np.float32]
     rarities: NDArray[np.float32]  # (regimes, width): 1 / (ALPHA P(y))
     known: NDArray[np.float32]  # per group: terms that a label has come with
+    heard: NDArray[np.float32]  # and those of them that are not too vague to read
     slots: NDArray[Any]  # per term: a copy of its slot
     loose: NDArray[np.uint16]  # the terms that have loose cells
+    lined: NDArray[Any]  # the rows of one group that are read as vectors
 
 
 def blank_reading(width: int) -> Reading:
@@ -62,8 +69,10 @@ def blank_reading(width: int) -> Reading:
         np.zeros((REGIMES, SUMS, width), np.float32),
         np.zeros((REGIMES, width), np.float32),
         np.zeros(GROUPS, np.float32),
-        np.zeros(MOST_TERMS + TOGETHER, SLOT),
+        np.zeros(GROUPS, np.float32),
+        np.zeros(MOST_TERMS + TERM_LANES, SLOT),
         np.zeros(MOST_TERMS + 1, np.uint16),
+        np.zeros(MOST_TERMS + 1, LINED),
     )
 
 
@@ -86,88 +95,94 @@ def read_pairs(terms: Terms, boost: np.float32, regime: int, out: Reading) -> tu
     Only differences between classes matter, so the second class gets its lead over the first.
     Returns sum emphasis^2 focus over the terms, and whether any of them is no pair.
     """
-    sums, zero, slots = out.sums[regime], zeros(TOGETHER), out.slots
+    sums, zero, slots = out.sums[regime], zeros(TERM_LANES), out.slots
     form, rarities = np.float32(INLINE + regime), out.rarities[regime]
     relevance, length, strays = zero, zero, zero
+    for row in range(SUMS):
+        sums[row, 0] = sums[row, 1] = 0
     for group in range(GROUPS):
         likelihood, lift, known, end = zero, zero, zero, terms.bounds[group + 1]
-        relevance = zero if group == PLAIN else relevance
-        for first in range(terms.bounds[group], end, TOGETHER):
+        if group == PLAIN:
+            sums[FREE, 1], relevance = sum_of(relevance), zero
+        out.known[group] = out.heard[group] = 0
+        if end == terms.bounds[group]:
+            continue
+        for first in range(terms.bounds[group], end, TERM_LANES):
             within = load(PLACES, 0, zero) < np.float32(end - first)
-            forms, sizes = (
-                load_field(slots, first, "form", zero),
-                load_field(slots, first, "size", zero),
-            )
-            total, celled = load_field(slots, first, "total", zero), forms < np.float32(INLINE)
-            own = within * ((forms < form + ONE) - (forms < form))
-            second, seen = (sizes - ONE) * own, zero < total
-            former, rare = total * own - second, (zero + boost) / (total - seen + ONE)
-            likelihood = (
-                likelihood + rough_logs(second * rare + ONE) - rough_logs(former * rare + ONE)
-            )
-            lift = (
-                lift
-                + rough_logs(second * rarities[1] + ONE)
-                - rough_logs(former * rarities[0] + ONE)
-            )
-            focus = (load_field(slots, first, "mixed", zero) * -BLUR + ONE) * EMPHASIS[group]
+            forms = load_field(slots, first, "form", zero) * within
+            sizes = load_field(slots, first, "size", zero) * within
+            total = load_field(slots, first, "total", zero) * within
+            own = (forms < form + ONE) - (forms < form)
+            if boost:
+                second, some = (sizes - ONE) * own, total + TINY
+                former = total * own - second
+                likelihood = likelihood + rough_logs(second * boost + some, former * boost + some)
+                lift = lift + rough_logs(second * rarities[1] + ONE, former * rarities[0] + ONE)
+            focus = (load_field(slots, first, "mixed", zero) * -BLUR + FIRST_FOCUS) * EMPHASIS[
+                group
+            ]
             relevance = relevance + load_field(slots, first, "lead", zero) * own * focus
             length = length + focus * within * EMPHASIS[group]
-            known, strays = known + seen * within, strays + sizes * celled * within
-        out.known[group] = sum_of(known)
+            known, strays = known + (zero < total), strays + sizes * (forms < np.float32(INLINE))
+        out.known[group] = out.heard[group] = sum_of(known)
         sums[LIKELIHOODS + group, 1], sums[LIFTS + group, 1] = sum_of(likelihood), sum_of(lift)
-        sums[LIKELIHOODS + group, 0] = sums[LIFTS + group, 0] = 0
-        if group == PLAIN - 1 or group == GROUPS - 1:
-            sums[FREE + (group >= PLAIN), 0], sums[FREE + (group >= PLAIN), 1] = (
-                0,
-                sum_of(relevance),
-            )
+    sums[WITHIN, 1] = sum_of(relevance)
     return float(sum_of(length)), bool(sum_of(strays) > 0)
 
 
 @inlined
 def list_loose(table: Table, terms: Terms, classes: int, out: Reading) -> int:
     """List the terms whose cells are not all read as vectors, and start fetching everyone's."""
-    width, count = out.sums.shape[2], np.uint64(0)
+    width, count, vague = out.sums.shape[2], np.uint64(0), vague_from(classes)
     for term in range(np.uint64(terms.bounds[GROUPS])):
         slot, out.loose[count] = out.slots[term], term
         start = slot["start"] * (slot["form"] < INLINE)
+        size = slot["size"] * (slot["mixed"] < vague)
         prefetch(table.cells, start)
         if width > FEW_CLASSES:
-            for place in range(CELLS_IN_LINE, min(slot["size"], classes), CELLS_IN_LINE):
+            for place in range(CELLS_IN_LINE, min(size, classes), CELLS_IN_LINE):
                 prefetch(table.cells, start + place)
         if width == 2:
-            count += np.uint64((slot["size"] > 0) & (slot["form"] < INLINE))
+            count += np.uint64((size > 0) & (slot["form"] < INLINE))
         else:
-            count += np.uint64(slot["size"] != width * (slot["form"] == lined_form(width)))
+            count += np.uint64(size > width * (slot["form"] == lined_form(width)))
     return int(count)
 
 
 @inlined
 def read_lined(
-    table: Table, terms: Terms, boost: np.float32, first: int, zero: Lanes, out: Reading
+    table: Table, terms: Terms, boost: np.float32, classes: int, zero: Lanes, out: Reading
 ) -> float:
-    """Set the first regime's sums for the classes from `first` on, one in each lane.
+    """Set the first regime's sums from the rows that are lined up, with a class in each lane.
 
     Returns sum emphasis^2 focus over the terms.
     """
-    sums, lined = out.sums[0], lined_form(out.sums.shape[2])
-    rarities, relevance, length = load(out.rarities[0], first, zero), zero, 0.0
+    sums, lined, vague = out.sums[0], lined_form(out.sums.shape[2]), vague_from(classes)
+    one, length = zero + ONE, 0.0
     for group in range(GROUPS):
-        likelihood, lift, weight, known, focused = zero, zero, zero, 0, np.float32(0)
+        count, known, heard, focused = np.uint64(0), 0, 0, np.float32(0)
         for term in range(np.uint64(terms.bounds[group]), np.uint64(terms.bounds[group + 1])):
-            slot = out.slots[term]
-            at, focus = (slot["start"] + first) * (slot["form"] == lined), focus_of(slot)
-            counts = load_field(table.cells, at, "count", zero)
-            likelihood = likelihood + rough_logs(counts * (boost / max(slot["total"], ONE)) + ONE)
-            lift = lift + rough_logs(counts * rarities + ONE)
-            weight = weight + load_field(table.cells, at, "weight", zero) * focus
-            known, focused = known + (slot["total"] > 0), focused + focus
-        store(sums[LIKELIHOODS + group], first, likelihood)
-        store(sums[LIFTS + group], first, lift)
-        relevance = (zero if group == PLAIN else relevance) + weight * EMPHASIS[group]
-        store(sums[FREE + (group >= PLAIN)], first, relevance)
-        out.known[group], length = known, length + EMPHASIS[group] ** 2 * focused
+            slot, row = out.slots[term], out.lined[count]
+            row["start"], row["focus"] = slot["start"], focus_of(slot) * EMPHASIS[group]
+            row["rare"], focused = boost / max(slot["total"], ONE), focused + row["focus"]
+            count += np.uint64((slot["form"] == lined) & (slot["mixed"] < vague))
+            known += slot["total"] > 0
+            heard += (slot["total"] > 0) & (slot["mixed"] < vague)
+        out.known[group], out.heard[group] = known, heard
+        length, weights = length + EMPHASIS[group] * focused, sums[FREE + (group >= PLAIN)]
+        for first in range(0, classes, lanes_in(zero)):
+            rarities, likelihood, lift = load(out.rarities[0], first, zero), zero, zero
+            weight = zero if group == 0 or group == PLAIN else load(weights, first, zero)
+            for place in range(count):
+                row = out.lined[place]
+                counts = load_field(table.cells, row["start"] + first, "count", zero)
+                likelihood = likelihood + rough_logs(counts * row["rare"] + one, one)
+                lift = lift + rough_logs(counts * rarities + one, one)
+                own = load_field(table.cells, row["start"] + first, "weight", zero)
+                weight = weight + own * row["focus"]
+            store(sums[LIKELIHOODS + group], first, likelihood)
+            store(sums[LIFTS + group], first, lift)
+            store(weights, first, weight)
     return length
 
 
@@ -183,10 +198,12 @@ def read_loose(table: Table, terms: Terms, boost: np.float32, count: int, out: R
         for place in range(width * (slot["form"] == lined_form(width)), cells_in(slot)):
             item, seen, weight = cell_at(table, slot, place)
             label, regime = item // np.uint32(REGIMES), item % np.uint32(REGIMES)
-            lift = rough_log(ONE + seen * out.rarities[regime, label])
-            out.sums[regime, np.uint64(LIKELIHOODS) + group, label] += rough_log(ONE + seen * rare)
-            out.sums[regime, np.uint64(LIFTS) + group, label] += lift
-            out.sums[regime, part, label] += weight * focus
+            sums = out.sums[regime]
+            sums[part, label] += weight * focus
+            if boost:
+                lift = rough_log(ONE + seen * out.rarities[regime, label])
+                sums[np.uint64(LIKELIHOODS) + group, label] += rough_log(ONE + seen * rare)
+                sums[np.uint64(LIFTS) + group, label] += lift
 
 
 @inlined
@@ -194,13 +211,16 @@ def read(
     table: Table,
     terms: Terms,
     ahead: NDArray[np.uint32],
-    labels: float,
+    boost: np.float32,
     classes: int,
     regimes: int,
     out: Reading,
 ) -> float:
-    """Sum the terms' cells. Returns sum emphasis^2 focus."""
-    boost, length, strays = np.float32((labels + 1) / BETA), 0.0, True
+    """Sum the terms' cells, and return sum emphasis^2 focus.
+
+    `boost` is N / BETA, or 0 if only the relevances are needed.
+    """
+    length, strays = 0.0, True
     locate(table, terms, ahead, out)
     for regime in range(regimes):
         if classes <= 2:
@@ -210,10 +230,8 @@ def read(
                 clear(out.sums[regime, row], classes)
     loose = list_loose(table, terms, classes, out) if strays else 0
     if classes > FEW_CLASSES:
-        for first in range(0, classes, TOGETHER):
-            length = read_lined(table, terms, boost, first, zeros(TOGETHER), out)
+        length = read_lined(table, terms, boost, classes, zeros(CLASS_LANES), out)
     elif classes > 2:
-        for first in range(0, classes, 4):
-            length = read_lined(table, terms, boost, first, zeros(4), out)
+        length = read_lined(table, terms, boost, classes, zeros(4), out)
     read_loose(table, terms, boost, loose, out)
     return length

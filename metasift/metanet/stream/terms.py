@@ -12,7 +12,7 @@ from metasift.messages.features import KINDS, LEAD, MOST_TOKENS, Features
 PLAIN = len(KINDS)  # groups of terms: first one for each kind of token, then one for each context
 GROUPS = PLAIN + CONTEXTS
 GROUP_NAMES = (*KINDS, *(f"context {place + 1}" for place in range(CONTEXTS)))
-EMPHASIS = np.array([1.3, 1.0, 1.0, 1.0, 0.7, 0.7, 0.6, *[0.35] * CONTEXTS], np.float32)
+EMPHASIS = np.array([1.3, 1.0, 1.0, 0.7, 0.7, 0.6, 1.0, *[0.35] * CONTEXTS], np.float32)
 LENGTH = 9.0  # sum x^2 focus over a message's terms: the prior variance of its log-odds
 
 SCRAMBLE = np.uint32(0x9E3779B1)

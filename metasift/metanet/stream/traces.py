@@ -3,6 +3,7 @@
 It is a row of int16. After a header come the leading alternatives, each with a hash of its
 class's name, its log probability, and what every column said for it less what it said for the
 first. The classes beyond the leading ones are pooled into one last alternative with hash 0.
+It is stored without its trailing zeros.
 """
 
 import math
@@ -79,7 +80,7 @@ def read_gaps(trace: Trace, gaps: Vector) -> None:
     for alternative in range(trace[COUNT]):
         start = gaps_start(trace, alternative)
         for column in range(gaps.shape[1]):
-            known = alternative > 0 and column < stored
+            known = alternative > 0 and column < min(stored, len(trace) - start)
             gaps[alternative, column] = trace[start + column] / UNIT if known else 0.0
 
 
@@ -88,7 +89,7 @@ def is_sound(trace: Trace) -> bool:
     """Traces come from stores and other replicas, so their sizes are checked before use."""
     if len(trace) < HEADER or not 0 < trace[COUNT] <= LEADING + 1 or trace[COLUMNS] < 0:
         return False
-    return trace_size(int(trace[COUNT]), int(trace[COLUMNS])) <= len(trace)
+    return HEADER + ENTRY * int(trace[COUNT]) <= len(trace)
 
 
 @inner
@@ -102,7 +103,7 @@ def alternative_of(trace: Trace, name: int) -> int:
 
 def read_trace(raw: bytes, classes: Sequence[str]) -> Decided | None:
     """Classes that have since been renamed or dropped are left out."""
-    trace = np.frombuffer(raw, np.int16, len(raw) // 2).astype(np.int64)
+    trace = np.frombuffer(raw + bytes(len(raw) % 2), np.int16).astype(np.int64)
     if not is_sound(trace):
         return None
     names = dict(zip(class_hashes(classes).tolist(), classes, strict=True))
