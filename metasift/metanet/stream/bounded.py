@@ -119,15 +119,19 @@ class BoundedTable:
             self.table = Table(grown, cells, np.array([0, used[CELLS]]))
             transfer(slots, cells, self.table, False)
         else:
-            self._keep_best(slots, cells)
+            self._keep_best(slots, cells[: used[CELLS]])
 
     def _keep_best(self, rows: NDArray[Any], cells: NDArray[Any]) -> None:
         """Both may be the table's own: rows only move towards the start of the arena."""
         slots, arena, used = self.table
         ranks, kept = np.empty(len(rows) + 1, np.int64), np.empty(len(slots) // 3 + 1, SLOT)
         ranks = ranks[: rank_all(rows, ranks)]
-        ranks.sort()
-        kept = kept[: choose_best(rows, ranks, len(kept) - 1, int(0.6 * self._most_cells), kept)]
+        most_rows, most_cells = len(kept) - 1, int(0.6 * self._most_cells)
+        if len(cells) > most_cells:
+            ranks.sort()
+        elif len(ranks) > most_rows:  # the cells fit whichever rows stay
+            ranks.partition(-most_rows - 1)
+        kept = kept[: choose_best(rows, ranks, most_rows, most_cells, kept)]
         celled = np.flatnonzero(kept["form"] < INLINE)
         oldest_first = np.sort(kept["start"][celled].astype(np.int64) << 32 | celled)
         kept.view("V16")[celled] = kept.view("V16")[oldest_first.astype(np.uint32)]
