@@ -20,10 +20,17 @@ from metasift.metanet.stream.alternatives import Classes
 from metasift.metanet.stream.fusion import Fusion, Script
 from metasift.metanet.stream.traces import Decided, class_hashes, read_trace
 from metasift.metanet.tape import DECIDE, LEARN, State, Tape
+from metasift.storage.snapshots import DamagedSnapshotError
 
 Floats: TypeAlias = NDArray[np.float32]
 
+# Raised when the classifier's arrays change in shape or meaning. It is then learned anew.
+LAYOUT = 4
 NO_KEY = 0  # decides a message without leaving a mark
+
+
+def has_layout(mark: NDArray[Any] | None) -> bool:
+    return mark is not None and from_json(mark, int) == LAYOUT
 
 
 def gains_of(margins: Floats, novelty: Floats, keys: NDArray[np.int64]) -> Floats:
@@ -178,9 +185,15 @@ class Classifier:
         }
 
     def state(self) -> State:
-        return {**gather(self._parts()), "classes": to_json(self.classes)}
+        return {
+            **gather(self._parts()),
+            "classes": to_json(self.classes),
+            "layout": to_json(LAYOUT),
+        }
 
     def restore(self, state: State) -> None:
+        if not has_layout(state.get("layout")):
+            raise DamagedSnapshotError("another release wrote that model, and it cannot be used")
         classes = from_json(state["classes"], list[str])
         self._set_classes(classes)  # refuses a lowered limit before anything is overwritten
         scatter(state, self._parts())

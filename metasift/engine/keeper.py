@@ -5,7 +5,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from metasift.config.settings import Settings
-from metasift.engine import replay
+from metasift.engine import replay, upgrade
 from metasift.engine.pipeline import Pipeline
 from metasift.engine.regulator import Policy
 from metasift.errors import StoreError
@@ -29,7 +29,7 @@ class Keeper:
         self._store, self._settings, self._live, self._rules = store, settings, live, rules
         self._pipeline: Pipeline | None = None
         self.changed = False
-        self.relearned = False  # the snapshots hold classifiers of another layout
+        self._regimes_kept: set[int] | None = None
         self.saved = 0  # the position of the last snapshot
         self._unsaved_seconds = 0.0
         self._saving_seconds = 0.0
@@ -42,6 +42,10 @@ class Keeper:
             with self._store.transaction():
                 self._pipeline = self._load()
         return self._pipeline
+
+    def upgraded(self) -> set[int] | None:
+        """If loading had to learn the model anew, the regimes whose numbers mean what they did."""
+        return self._regimes_kept if self.pipeline else None
 
     def to_change(self) -> Pipeline:
         """The model, for a change that must be undone if the transaction fails."""
@@ -105,7 +109,7 @@ class Keeper:
         try:
             snapshot = snapshots.load(self._store, LIVE)
             if snapshot and not pipeline.restore(snapshot.arrays):
-                self._relearn(pipeline)
+                self._regimes_kept = upgrade.relearn(self._store, pipeline, snapshot.arrays)
             del snapshot
         except snapshots.DamagedSnapshotError as error:
             log.warning("%s; building the model again from the journal", error)
@@ -117,10 +121,3 @@ class Keeper:
         pipeline.position = last_position(self._store)
         self._unsaved_seconds = time.thread_time() - started
         return pipeline
-
-    def _relearn(self, pipeline: Pipeline) -> None:
-        log.info("another release wrote the model; learning it anew from the labelled messages")
-        pipeline.set_rules(pipeline.statements)
-        for segment in replay.precedents(self._store, pipeline.position):
-            pipeline.regime = int(segment.classify(pipeline.classifier).regimes[-1])
-        self.relearned = True

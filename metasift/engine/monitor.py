@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.engine.parts import from_json, to_json
-from metasift.messages.types import DEFERRED, UNSURE, Message, Scalar
+from metasift.messages.types import DEFERRED, UNSURE, Message
 from metasift.metanet.tape import State
 from metasift.storage.entries import INFORMATIVE, Change
 
@@ -94,7 +94,7 @@ class Monitor:
         return np.frombuffer(self._settled.tobytes() + fresh.tobytes(), JUDGED)
 
     def _code(self, context: tuple[str, Any]) -> int:
-        code, self.contexts[code] = _coded(*context)
+        code, self.contexts[code] = _coded(context[0], str(context[1])[:200])
         return code
 
     def state(self) -> State:
@@ -109,9 +109,8 @@ class Monitor:
         self.precedents, self.judged, self.errors, self.last_label_at, self.last_label_seq = totals
 
 
-@lru_cache(maxsize=1024, typed=True)
-def _coded(name: str, value: Scalar) -> tuple[int, Context]:
-    text = str(value)[:200]
+@lru_cache(maxsize=1024)
+def _coded(name: str, text: str) -> tuple[int, Context]:
     return crc32(f"{name}={text}".encode()) or 1, (name, text)
 
 

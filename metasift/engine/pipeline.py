@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from metasift.config.settings import Settings
-from metasift.engine.classifier import Classifier
+from metasift.engine.classifier import Classifier, has_layout
 from metasift.engine.drops import DropDetector
 from metasift.engine.monitor import Monitor
 from metasift.engine.parts import Stateful, from_json, gather, scatter, to_json
@@ -13,9 +13,9 @@ from metasift.engine.segment import CHECKPOINT, Segment
 from metasift.metanet.experts.statements import Statement
 from metasift.metanet.tape import State
 
-# Raised when the classifier's arrays change in shape or meaning. It is then learned anew.
-LAYOUT = 3
 SEMANTIC = "classifier/semantic/"
+# In place of sentence vectors that an upgrade without --semantic could not make anew.
+AWAITS_MEANING: State = {f"{SEMANTIC}awaited": to_json(True)}
 Totals: Any = tuple[int, int, int, int, dict[str, int], list[Statement], Policy]
 
 
@@ -34,13 +34,13 @@ class Pipeline:
         self.taught = 0  # labelled examples since the last unlabelled message
         self.regime = 1
         # A command run without --semantic passes the sentence vectors on as it found them.
-        self._unused: State = {}
+        self.unused: State = {}
 
     def adopt(self, classifier: Classifier) -> None:
         """Go on with another classifier, which has learned every label so far."""
         classifier.set_rules(self.statements)
         classifier.experts.take_history(self.classifier.experts)
-        self._unused = {}
+        self.unused = {}
         self._use(classifier)
 
     def _use(self, classifier: Classifier) -> None:
@@ -86,13 +86,12 @@ class Pipeline:
         regulator = self.regulator
         counts = self.position, self.changes, self.taught, self.regime, regulator.routes
         totals = to_json((*counts, self.statements, regulator.policy))
-        own: State = {"flags": regulator.flags, "totals": totals, "layout": to_json(LAYOUT)}
-        return self._unused | gather(self._parts()) | own
+        return self.unused | gather(self._parts()) | {"flags": regulator.flags, "totals": totals}
 
     def restore(self, state: State) -> bool:
-        """Returns False, with the classifier left blank, if that part has another layout."""
-        fits = "layout" in state and from_json(state["layout"], int) == LAYOUT
-        if not fits:
+        """Returns False, with the classifier left blank, if that part must be learned anew."""
+        awaited = self.classifier.semantic and AWAITS_MEANING.keys() <= state.keys()
+        if not (fits := has_layout(state.get("classifier/layout")) and not awaited):
             state = {k: v for k, v in state.items() if not k.startswith("classifier/")}
         totals = from_json(state["totals"], Totals)
         self.position, self.changes, self.taught, self.regime, routes = totals[:5]
@@ -101,7 +100,7 @@ class Pipeline:
         self.follow(policy)
         scatter(state, self._parts())
         if not self.classifier.semantic:
-            self._unused = {k: v for k, v in state.items() if k.startswith(SEMANTIC)}
+            self.unused = {k: v for k, v in state.items() if k.startswith(SEMANTIC)}
         return fits
 
     def _parts(self) -> dict[str, Stateful]:

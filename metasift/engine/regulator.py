@@ -14,7 +14,7 @@ from metasift.engine.capacity import Gate
 from metasift.engine.review import Reviewer
 from metasift.engine.steps import Verdicts
 from metasift.jit import kernel
-from metasift.messages.types import DEFERRED, UNSURE
+from metasift.messages.types import DEFERRED, UNSURE, as_released
 from metasift.metanet.experts.candidates import CandidateLists
 from metasift.storage.columns import Decisions, Entries
 
@@ -59,13 +59,27 @@ class Regulator:
         self._costed: Sequence[str] = []
 
     def decide(self, entries: Entries, verdicts: Verdicts) -> Decisions:
-        count, classes = len(entries), verdicts.classes
+        """Entries that are played again keep their decisions, whatever the model says now."""
+        flags = self.reviewer.flag(verdicts.gains[: len(entries)])
+        if decisions := entries.decisions:
+            flags = np.array(decisions.reviews, np.int8)
+            if self.gates:
+                routes = [as_released(d).route for d in decisions.with_ids(entries.messages.ids)]
+                self._limit(entries, routes, decisions.confidences)
+        else:
+            decisions = self._unlimited(verdicts, flags)
+            if self.gates:
+                self._limit(entries, decisions.routes, decisions.confidences)
+        self.flags += np.bincount(flags, minlength=3)
+        self.routes.update(decisions.routes)
+        return decisions
+
+    def _unlimited(self, verdicts: Verdicts, flags: NDArray[np.int8]) -> Decisions:
+        count, classes = len(flags), verdicts.classes
         probabilities = verdicts.probabilities[:count]
         chosen, confidences, unsure = _choose(
             probabilities, self._cost_table(classes), self.policy.min_confidence
         )
-        flags = self.reviewer.flag(verdicts.gains[:count])
-        self.flags += np.bincount(flags, minlength=3)
         labels = np.array([*classes, None], object)[chosen].tolist()
         chosen[unsure] = -1
         routes = np.array([*classes, UNSURE], object)[chosen].tolist()
@@ -74,19 +88,15 @@ class Regulator:
             lists = self.candidates.lists(probabilities[rows], classes)
             for row, shortlist in zip(rows.tolist(), lists, strict=True):
                 decisions.candidates[row] = shortlist
-        if self.gates:
-            self._limit(entries, decisions)
-        self.routes.update(routes)
         return decisions
 
-    def _limit(self, entries: Entries, decisions: Decisions) -> None:
-        for row, route in enumerate(decisions.routes):
+    def _limit(self, entries: Entries, routes: list[str], confidences: list[float]) -> None:
+        """Defer, in place, the routes that their gates do not admit."""
+        for row, route in enumerate(routes):
             if gate := self.gates.get(route.casefold()):
                 own = None if self.policy.by_clock else entries.messages.times[row]
-                if not gate.admit(
-                    entries.at[row] if own is None else own, decisions.confidences[row]
-                ):
-                    decisions.routes[row] = DEFERRED
+                if not gate.admit(entries.at[row] if own is None else own, confidences[row]):
+                    routes[row] = DEFERRED
 
     def _cost_table(self, classes: Sequence[str]) -> NDArray[np.float64]:
         """[true, chosen]: a mistake costs 1 unless the settings say otherwise."""

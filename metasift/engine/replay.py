@@ -6,6 +6,7 @@ from typing import Any
 from metasift.engine import teaching
 from metasift.engine.segment import CHECKPOINT, Segment
 from metasift.storage import entries
+from metasift.storage.columns import Decisions
 from metasift.storage.entries import Change, Entry
 from metasift.storage.store import Store
 
@@ -28,6 +29,7 @@ def everything(store: Store, after: int, changes_before: int) -> Iterator[Segmen
         segment = Segment.of(decided, _changes(store, decided, rows))
         if not (after := segment.end):
             return
+        segment.entries.decisions = Decisions.of(decided)
         changes_before += len(segment.changes)
         yield segment
 

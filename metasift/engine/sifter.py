@@ -87,10 +87,8 @@ class Sifter:
             self._keeper = Keeper(self.store, self.settings, live, self._rules.statements)
             self._repair = Repair(self.store, self._keeper, background=live)
             self._expiry = Expiry(self.store, self._keeper)
-            if self._keeper.relearned and not read_only:
-                with self.transaction():
-                    self._repair.start_afresh()
-                    self._keeper.save()
+            if not read_only:
+                self._finish_upgrade()
             cleanup.pop_all()
 
     @property
@@ -286,6 +284,13 @@ class Sifter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _finish_upgrade(self) -> None:
+        if (kept := self._keeper.upgraded()) is not None:
+            with self.transaction():
+                self._repair.start_afresh()
+                regime_names.clear(self.store, but=kept)
+                self._keeper.save()
 
     def _apply_settings(self) -> None:
         """Put off until a message needs them, so that a command run without them keeps them."""

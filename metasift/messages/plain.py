@@ -66,7 +66,7 @@ def _are_flat(attributes: Collection[Fields], most: int) -> bool:
 
 
 def _have_text_names(attributes: list[Fields]) -> bool:
-    return set(map(type, set(chain.from_iterable(attributes)))) <= {str}
+    return set(map(type, chain.from_iterable(attributes))) <= {str}
 
 
 def _take(records: list[Fields], name: str, missing: Any) -> list[Any]:

@@ -49,15 +49,16 @@ def parse_time(value: object) -> float | None:
 
 def parse_times(values: list[Any]) -> list[float | None]:
     """As `parse_time` for each. Universal times that are all laid out alike are read at once."""
-    if not values or (values[0] is None and values.count(None) == len(values)):
-        return values
     with suppress(ValueError, TypeError):
+        if not values or (values[0] is None and values.count(None) == len(values)):
+            return values
         if first := ISO_UNIVERSAL.fullmatch(values[0]):
             joined, layout = "\n".join(values).encode() + b"\n", f"{first[0]}\n".encode()
             alike = joined.translate(TO_ZEROS) == layout.translate(TO_ZEROS) * len(values)
             if alike and (first[2] != "+00:00" or joined.count(b"+00:00") == len(values)):
                 local = np.ndarray(len(values), f"S{len(first[1])}", joined, 0, len(layout))
-                micros = local.astype("M8[us]").view(np.int64)
+                # Not `astype`: on over 500 values, NumPy 2.4 crashes at an impossible date.
+                micros = np.array(local.tolist(), "M8[us]").view(np.int64)
                 if 0 <= micros.min() <= micros.max() < 2**53:  # so that floats hold them exactly
                     return list((micros / 1e6).tolist())
     return list(map(parse_time, values))

@@ -21,6 +21,17 @@ class Decisions:
     reviews: list[int] = field(default_factory=list)  # as `Entry.review`
     candidates: list[list[str] | None] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, entries: Sequence[Entry]) -> "Decisions":
+        made = [entry.decision for entry in entries if entry.decision]
+        return cls(
+            [decision.label for decision in made],
+            [decision.confidence for decision in made],
+            [decision.route for decision in made],
+            [entry.review for entry in entries if entry.decision],
+            [decision.candidates for decision in made],
+        )
+
     def with_ids(self, ids: Sequence[str]) -> list[Decision]:
         flagged = map(bool, self.reviews)
         return list(

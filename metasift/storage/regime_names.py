@@ -1,5 +1,6 @@
 """The names that operators have given to regimes."""
 
+from collections.abc import Collection
 from typing import Any
 
 from metasift.storage.store import Store
@@ -17,5 +18,6 @@ def save(store: Store, regime: int, name: str) -> None:
         store.execute("INSERT INTO regime_names VALUES (?, ?)", (regime, name))
 
 
-def clear(store: Store) -> None:
-    store.execute("DELETE FROM regime_names")
+def clear(store: Store, but: Collection[int] = ()) -> None:
+    kept = ", ".join("?" * len(but))
+    store.execute(f"DELETE FROM regime_names WHERE regime NOT IN ({kept})", list(but))

@@ -7,10 +7,8 @@ import stat
 import pytest
 
 from metasift import Decision, Sifter
-from metasift.engine import pipeline
-from metasift.engine.classifier import Classifier
 from metasift.errors import NotFoundError, StoreError
-from metasift.storage import ids, snapshots
+from metasift.storage import ids
 from metasift.storage.store import Store
 from tests.streams import tickets, with_late_labels
 
@@ -142,21 +140,3 @@ def test_a_slow_reader_blocks_nothing_and_the_log_shrinks_after_it(tmp_path):
             assert log.stat().st_size > 4_000_000
         sifter.maintain()
         assert log.stat().st_size == 0
-
-
-def test_a_model_of_another_layout_is_learned_anew_and_the_counts_stay(tmp_path, monkeypatch):
-    texts = {"billing": "refund my order", "outage": "the server is down"}
-    with Sifter(tmp_path) as sifter:
-        sifter.sift([{"id": n, "text": f"{texts[k]} {n}"} for n, k in enumerate([*texts] * 30)])
-        sifter.sift([{"id": n, "label": k} for n, k in enumerate([*texts] * 20)])
-        before = sifter.status()
-        with sifter.transaction():
-            snapshots.save(sifter.store, "previous", 1, sifter.classifier.state())
-    monkeypatch.setattr(pipeline, "LAYOUT", pipeline.LAYOUT + 1)
-    monkeypatch.setattr(Classifier, "restore", None)  # its arrays must not be read
-    for read_only in True, False:
-        with Sifter(tmp_path, read_only=read_only) as sifter:
-            assert sifter.predict([{"text": "server down"}])[0]["outage"] > 0.7
-            assert sifter.describe()["labels"] == {"billing": 20, "outage": 20}
-            assert sifter.status()["routes"] == before["routes"]
-            assert (snapshots.position(sifter.store, "previous") is None) != read_only

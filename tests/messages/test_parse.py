@@ -1,3 +1,4 @@
+import enum
 import json
 
 import numpy as np
@@ -128,8 +129,16 @@ def test_epoch_milliseconds_are_not_taken_for_a_date():
 def test_a_column_of_times_reads_as_each_does(usual, zone):
     days = "2024-02-30", "0000-01-01", "1969-12-31", "9999-12-31", "2024-03-02"
     odd = [day + usual[10:] + zone for day in days] + [usual + "+02:00", usual[:-1], None, 7]
-    for column in ([usual + zone] * 3 + [other] for other in odd):
+    odd += ["0000-00-00" + usual[10:] + zone, usual.replace("12:00:07", "23:59:60") + zone]
+    for column in ([usual + zone] * 600 + [other] for other in odd):
         assert parse_times(column) == list(map(parse_time, column))
+
+
+def test_odd_times_and_names_in_a_batch_read_as_they_do_alone():
+    name = enum.Enum("Name", {"plan": "plan"}, type=str).plan
+    for odd in {"text": "a", "ts": np.zeros(2)}, {"text": "a", name: "x"}:
+        records = [{"text": "a", "plan": "x"}] * 20 + [odd]
+        assert list(parser().events(records)) == list(map(parser().event, records))
 
 
 oddities = [None, "", float("nan"), float("inf"), 2**63, 10**400, [1], {"b": 1}, "\ud83d", 1.0, 7]
