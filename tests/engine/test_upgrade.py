@@ -7,7 +7,7 @@ import pytest
 
 from metasift import Sifter
 from metasift.engine import classifier, evidence
-from metasift.errors import StoreError
+from metasift.errors import SettingsError, StoreError
 from metasift.storage import snapshots
 from tests.streams import tickets, with_late_labels
 
@@ -94,3 +94,17 @@ def test_a_regime_keeps_its_name_only_if_it_keeps_its_labels(tmp_path, upgrade):
     upgrade()
     with Sifter(tmp_path) as sifter:
         assert [regime["name"] for regime in sifter.describe()["regimes"]] == ["usual", None]
+
+
+def test_vectors_come_back_though_a_command_without_them_upgraded_the_store(tmp_path, upgrade):
+    try:
+        sifter = Sifter(tmp_path, semantic={"enabled": True})
+    except SettingsError as error:
+        pytest.skip(f"the sentence model cannot be had: {error}")
+    with sifter:
+        sifter.sift(tickets(6))
+    upgrade()
+    Sifter(tmp_path).close()
+    with Sifter(tmp_path, semantic={"enabled": True}) as sifter:
+        sifter.maintain()
+        assert len(sifter.classifier.semantic.vectors.owners) == 6
