@@ -35,7 +35,7 @@ class Case(NamedTuple):
 
 CASES = [
     Case("tweets, 2 classes, 1 label in 10", "crisis_informative", 250_000, 10, rounds=7),
-    Case("the same, a million", "crisis_informative", 1_000_000, 10),
+    Case("the same, a million", "crisis_informative", 1_000_000, 10, rounds=3),
     Case("the same, one message", "crisis_informative", 1, 10),
     Case("tweets, no labels after the first 1,000", "crisis_informative", 250_000, 0),
     Case("tweets, every label", "crisis_informative", 100_000, 1),
@@ -171,7 +171,8 @@ def measure(data: Path, quick: bool) -> list[Table]:
             " labels come 100 messages late. metasift has its defaults and stores everything. The"
             " peers (`benchmarks/peers.py`) store nothing and use single words: Vowpal Wabbit"
             " `--oaa` from Python, and River's naive Bayes on the first 50,000 lines or fewer."
-            " The first row is the median of seven alternating runs; the others are single runs.",
+            " The first row is the median of seven alternating runs and the second of three; the"
+            " others are single runs.",
             ["Case", "Messages", "metasift", "VW", "Ratio", "River", "Ratio", "metasift's MB"],
             filtering,
         ),
