@@ -150,7 +150,7 @@ def text_table(paths: list[Path]) -> Table:
         "but of the messages flagged for review, and is set against the peers' `sparse`. Vowpal "
         "Wabbit is told the classes in advance; metasift is not, so with late labels its first "
         "100 decisions all count as errors. The streams kept aside were in no search for "
-        "defaults, but their totals were seen, and their false regimes led to one guard.",
+        "defaults, but their figures were seen, and their false regimes led to one guard.",
         ["stream", *PROTOCOLS],
         [
             *stream_rows(tuned, PROTOCOLS),
