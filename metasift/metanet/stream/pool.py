@@ -61,7 +61,7 @@ class Pool:
         model stays as alert as it was: even a real change leaves it only briefly behind a guess.
         """
         pool, labels = self._pool, (1 - FADE ** self._status["weighed"]) / (1 - FADE)
-        most = max(labels, 1) * np.log(max(2, np.count_nonzero(self._regimes.counts[:, parent])))
+        most = max(labels, 1) * np.log(max(2, len(np.flatnonzero(self._regimes.counts[:, parent]))))
         skill = (pool[UNSEEN]["deficit"] - pool[parent]["deficit"]) / most
         pool[UNSEEN]["wariness"] += FALSE_ALARM * np.clip(1 - skill / SKILLED, 0, 1)
 
