@@ -11,7 +11,8 @@ from metasift.messages.types import Event, Message, Rejected, Value
 T = TypeVar("T")
 U = TypeVar("U")
 
-_encoder, _decoder = msgspec.json.Encoder(), msgspec.json.Decoder()
+_encoder = msgspec.json.Encoder(enc_hook=float)  # NumPy's float64 is a float, but not to msgspec
+_decoder = msgspec.json.Decoder()
 
 
 def to_json(attributes: list[dict[str, Value]]) -> list[str]:
