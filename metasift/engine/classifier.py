@@ -50,7 +50,7 @@ class Classifier:
     def __init__(self, settings: Settings, classes: Sequence[str] = ()) -> None:
         self._most_classes = settings.limits.classes
         self._evidence = evidence = Evidence(settings)
-        self._fusion = Fusion(evidence.columns, evidence.optional, self._most_classes)
+        self._fusion = Fusion(evidence.columns, evidence.optional, self._most_classes, LAYOUT)
         self.precedents, self.experts = evidence.precedents, evidence.experts
         self.semantic = evidence.semantic
         self._set_classes(classes)

@@ -41,7 +41,8 @@ class Segment:
 
     def taught_at_end(self, before: int) -> int:
         """How many labelled examples follow the last unlabelled message, if `before` did so far."""
-        taught = {change.entry.seq for change in self.changes if change.taught}
+        if not (taught := {change.entry.seq for change in self.changes if change.taught}):
+            return 0 if len(self.entries) else before
         last = next((seq for seq in map(int, self.entries.seqs[::-1]) if seq not in taught), None)
         return before + len(taught) if last is None else sum(seq > last for seq in taught)
 

@@ -19,6 +19,7 @@ ERA_BITS, BUCKET_BITS = 15, 8
 WITHIN = 2**ERA_BITS - 1
 REST_BITS = 32 - BUCKET_BITS
 MEMBER = 5  # bytes
+FEW = 16  # ids, that are added quicker one by one
 
 ADD = """INSERT INTO id_buckets VALUES (?, ?)
          ON CONFLICT DO UPDATE SET members = members || excluded.members"""
@@ -62,7 +63,13 @@ def _candidates(store: Store, code: int) -> Iterator[int]:
 
 
 def add(store: Store, seqs: NDArray[np.int64], id_hashes: NDArray[np.int64]) -> None:
-    first = int(seqs.min()) >> ERA_BITS
+    """`seqs` ascend."""
+    if len(seqs) <= FEW:
+        for seq, code in zip(seqs.tolist(), id_hashes.tolist(), strict=True):
+            member = f"{code % 2**REST_BITS:06x}{seq & WITHIN:04x}"
+            store.execute(ADD, (seq >> ERA_BITS << BUCKET_BITS | code >> REST_BITS, member))
+        return
+    first = int(seqs[0]) >> ERA_BITS
     keys = (seqs >> ERA_BITS) - first << 48 | id_hashes << 16 | seqs & WITHIN
     keys.sort()
     members = keys.astype(">i8").view(np.uint8).reshape(-1, 8)[:, -MEMBER:].tobytes().hex()

@@ -49,7 +49,12 @@ class AttributeSource:
 
     def run(self, tape: Tape) -> Block | None:
         starts, _, _, numbers = tape.features.attributes
-        if not len(numbers) or ((starts[1:] - starts[:-1]).max() < 2 and np.isnan(numbers).all()):
+        # Rows with one category at most, and no number, have nothing to relate.
+        if (
+            np.count_nonzero(starts[1:] - starts[:-1])
+            == len(numbers)
+            == np.count_nonzero(np.isnan(numbers))
+        ):
             return None
         scores, begin = None, 0
         while True:

@@ -161,13 +161,18 @@ def play(
 
 
 class Fusion:
-    """`optional` columns come last, and traces stay usable when they are switched on or off."""
+    """`optional` columns come last, and traces stay usable when they are switched on or off.
 
-    def __init__(self, columns: Sequence[Column], optional: Sequence[Column], classes: int) -> None:
+    Traces of another `edition`, whose columns may mean something else, teach nothing.
+    """
+
+    def __init__(
+        self, columns: Sequence[Column], optional: Sequence[Column], classes: int, edition: int = 0
+    ) -> None:
         self.columns = [*columns, *optional]
         self.counts = np.zeros(classes, np.int64)  # labels in force
         names, sources, weights, spreads, least = zip(*self.columns, strict=True)
-        layout = zlib.crc32("\n".join(names[: len(columns)]).encode()) & 0x7FFF
+        layout = zlib.crc32("\n".join(names[: len(columns)]).encode(), edition) & 0x7FFF
         self._sources, size = np.array(list(map(SOURCES.index, sources)), np.uint64), len(names)
         self._priors = Priors(np.square(spreads), np.array(least), sources.index("rules"), layout)
         posterior = np.vstack([np.diag(self._priors.variances), weights, np.zeros(size)])
