@@ -80,14 +80,17 @@ def test_the_report_of_a_store(cli):
     assert "25.0%" in cli("rules", "report", "--state", "s")
 
 
-def test_sensible_rules_help_early_and_wrong_ones_cost_little_later(shared_data):
+def mistakes(records, rules):
+    decisions = decide(records, rules)[0]
+    return np.array([d.label != r["label"] for d, r in zip(decisions, records, strict=True)])
+
+
+def test_sensible_rules_help_early(shared_data):
+    records = load(shared_data, "sms_spam")[:500]
+    assert mistakes(records, keyword_rules("sms_spam")).sum() < mistakes(records, "").sum()
+
+
+def test_wrong_rules_cost_little_later(shared_data):
     records = load(shared_data, "airline_sentiment")[:3000]
-    texts = ("", keyword_rules("airline_sentiment"), keyword_rules("airline_sentiment", wrong=True))
-    none, sensible, wrong = (
-        np.array(
-            [d.label != r["label"] for d, r in zip(decide(records, text)[0], records, strict=True)]
-        )
-        for text in texts
-    )
-    assert sensible[:500].sum() < none[:500].sum()
-    assert wrong[1000:].sum() < 1.05 * none[1000:].sum()
+    wrong = mistakes(records, keyword_rules("airline_sentiment", wrong=True))
+    assert wrong[1000:].sum() < 1.05 * mistakes(records, "")[1000:].sum()
