@@ -5,8 +5,7 @@ from typing import Any
 
 from metasift.engine import teaching
 from metasift.engine.segment import CHECKPOINT, Segment
-from metasift.storage import entries
-from metasift.storage.columns import Decisions
+from metasift.storage import columns, entries
 from metasift.storage.entries import Change, Entry
 from metasift.storage.store import Store
 
@@ -24,12 +23,15 @@ def everything(store: Store, after: int, changes_before: int) -> Iterator[Segmen
         room = CHECKPOINT - changes_before % CHECKPOINT
         rows = store.execute(CHANGES.format(""), (after, END, room)).fetchall()
         until = rows[-1][0] if len(rows) == room else END
-        condition = "seq > ? AND seq <= ? AND route NOT NULL ORDER BY seq LIMIT ?"
-        decided = entries.select(store, condition, (after, until, PAGE))
-        segment = Segment.of(decided, _changes(store, decided, rows))
-        if not (after := segment.end):
+        decided = columns.decided(store, after, until, PAGE)
+        changes = _changes(store, rows, decided.seqs.tolist(), {})
+        singles = {
+            int(decided.seqs.searchsorted(entry.seq)): entry
+            for change in changes
+            if (entry := change.entry).seq > after and not entry.imported
+        }
+        if not (after := (segment := Segment(decided, changes, singles)).end):
             return
-        segment.entries.decisions = Decisions.of(decided)
         changes_before += len(segment.changes)
         yield segment
 
@@ -57,7 +59,7 @@ def labelled(store: Store, after: int, until: int, clause: str = "") -> Iterator
         seqs = [seq for (seq,) in store.execute(LABELLED.format(clause), (after, end, PAGE))]
         found = entries.by_seq(store, seqs)
         decided = [found[seq] for seq in seqs]
-        changes = _changes(store, decided, rows)
+        changes = _changes(store, rows, seqs, found)
         if not decided and not changes:
             return
         for change in changes:
@@ -71,10 +73,11 @@ def labelled(store: Store, after: int, until: int, clause: str = "") -> Iterator
         traces |= {entry.seq: entry.trace for entry in decided if entry.seq not in settled}
 
 
-def _changes(store: Store, decided: list[Entry], rows: list[Any]) -> list[Change]:
-    """The changes in these rows; if `decided` is a full page, those that come before its end."""
-    if len(decided) == PAGE:
-        rows = [row for row in rows if row[0] < decided[-1].seq]
-    known = {entry.seq: entry for entry in decided}
-    known |= entries.by_seq(store, {row[1] for row in rows} - known.keys())
+def _changes(
+    store: Store, rows: list[Any], page: list[int], known: dict[int, Entry]
+) -> list[Change]:
+    """The changes in these rows; if the page of positions is full, those before its end."""
+    if len(page) == PAGE:
+        rows = [row for row in rows if row[0] < page[-1]]
+    known = known | entries.by_seq(store, {row[1] for row in rows} - known.keys())
     return [Change(seq, known[owner], *rest) for seq, owner, *rest in rows]

@@ -1,14 +1,21 @@
-"""Many entries at once, as the journal writes them."""
+"""Many entries at once, as the journal writes them and plays them again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from metasift.messages.batch import Messages
 from metasift.messages.types import Decision
 from metasift.storage.entries import Entry
+from metasift.storage.store import Store
+
+DECIDED = """
+SELECT seq, at, id, text, attributes, ts, label, confidence, route, review, candidates
+FROM decisions WHERE seq > ? AND seq <= ? AND route NOT NULL ORDER BY seq LIMIT ?
+"""
 
 
 @dataclass(slots=True)
@@ -20,17 +27,6 @@ class Decisions:
     routes: list[str] = field(default_factory=list)
     reviews: list[int] = field(default_factory=list)  # as `Entry.review`
     candidates: list[list[str] | None] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, entries: Sequence[Entry]) -> "Decisions":
-        made = [entry.decision for entry in entries if entry.decision]
-        return cls(
-            [decision.label for decision in made],
-            [decision.confidence for decision in made],
-            [decision.route for decision in made],
-            [entry.review for entry in entries if entry.decision],
-            [decision.candidates for decision in made],
-        )
 
     def with_ids(self, ids: Sequence[str]) -> list[Decision]:
         flagged = map(bool, self.reviews)
@@ -63,3 +59,21 @@ class Entries:
 
     def __len__(self) -> int:
         return len(self.at)
+
+
+def decided(store: Store, after: int, until: int, most: int) -> Entries:
+    """The first stored decisions in a stretch of positions, without their traces and regimes."""
+    with store.errors():
+        rows = store.execute(DECIDED, (after, until, most)).fetchall()
+    if not rows:
+        return Entries.of([])
+    seqs, at, ids, texts, attributes, times, labels, confidences, routes, reviews, listed = map(
+        list, zip(*rows, strict=True)
+    )
+    candidates = [each and msgspec.json.decode(each) for each in listed]
+    return Entries(
+        np.array(seqs, np.int64),
+        at,
+        Messages(ids, texts, attributes, times),
+        decisions=Decisions(labels, confidences, routes, reviews, candidates),
+    )
