@@ -75,14 +75,29 @@ def blocks(data: Path) -> Iterator[bytes]:
         yield encode(records)
 
 
-def run(data: Path, messages: int, window: int) -> list[float]:
-    stream = blocks(data)
+def microseconds(data: Path, short: int, long: int) -> list[float]:
+    """Per message, in young runs and an old one. They take turns, as a machine's speed drifts."""
+    stream, turn, spent = blocks(data), short // 4, [0.0, 0.0]
+
+    def decide(running: Filter, messages: int) -> float:
+        before = running.cpu_seconds()
+        running.decide(islice(stream, messages // BLOCK), messages)
+        return running.cpu_seconds() - before
+
+    with tempfile.TemporaryDirectory() as folder, killed_at_the_end(f"{folder}/old") as old:
+        decide(old, long - 9 * turn)
+        for number in range(3):
+            with killed_at_the_end(f"{folder}/{number}") as young:
+                decide(young, turn)
+                for _ in range(3):
+                    spent = [spent[0] + decide(young, turn), spent[1] + decide(old, turn)]
+    return [1e6 * seconds / (9 * turn) for seconds in spent]
+
+
+def run(data: Path, messages: int) -> list[float]:
     with tempfile.TemporaryDirectory() as state:
         with killed_at_the_end(state) as running:
-            running.decide(islice(stream, (messages - window) // BLOCK), messages - window)
-            before = running.cpu_seconds()
-            running.decide(islice(stream, window // BLOCK), window)
-            microseconds = 1e6 * (running.cpu_seconds() - before) / window
+            running.decide(islice(blocks(data), messages // BLOCK), messages)
             megabytes = running.peak_megabytes()
         started = time.monotonic()
         with killed_at_the_end(state) as restarted:
@@ -91,17 +106,17 @@ def run(data: Path, messages: int, window: int) -> list[float]:
             restarted.process.stdin.close()
             restarted.process.wait()
         disk = sum(file.stat().st_size for file in Path(state).iterdir()) / messages
-    return [megabytes, microseconds, *restart, disk]
+    return [megabytes, *restart, disk]
 
 
 def growth(data: Path, quick: bool) -> Table:
     short, long = (20_000, 200_000) if quick else (200_000, 2_000_000)
-    window = short * 3 // 4
-    run(data, 2 * BLOCK, BLOCK)  # compiles the kernels, if they are not cached
-    first, second = run(data, short, window), run(data, long, window if quick else long // 4)
+    run(data, 2 * BLOCK)  # compiles the kernels, if they are not cached
+    young, old = microseconds(data, short, long)
+    first, second = [young, *run(data, short)], [old, *run(data, long)]
     names = [
-        "Peak memory, MB",
         "CPU time per message, µs",
+        "Peak memory, MB",
         "Restart, s",
         "CPU time of the restart, s",
         "Disk per message, bytes",
@@ -109,9 +124,10 @@ def growth(data: Path, quick: bool) -> Table:
     return Table(
         "A long run",
         "`metasift filter` on `crisis_informative`, repeated with random ids and a random word in"
-        " each message, and one label in ten. Time is that of the last three quarters of the short"
-        " run and of the end of the long one, snapshots included. Restart is the time from starting"
-        " the command after kill -9 to its first decision. Disk includes the model's snapshots.",
+        " each message, and one label in ten. Time is that of the last three quarters of three"
+        " short runs, which take turns with the end of a long one; snapshots are included. Restart"
+        " is the time from starting the command after kill -9 to its first decision. Disk includes"
+        " the model's snapshots.",
         ["", f"{short:,} messages", f"{long:,} messages", "Change"],
         [(n, a, b, f"{b / a - 1:+.0%}") for n, a, b in zip(names, first, second, strict=True)],
     )

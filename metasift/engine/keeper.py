@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 LIVE = "live"
 # A restart repeats the work done since the last snapshot, so this bounds how long it takes.
-UNSAVED_SECONDS = 3.5
+UNSAVED_SECONDS = 3.0
 OVERHEAD_EVENTS = 15  # a batch's fixed cost, in events
 
 
