@@ -7,6 +7,8 @@ from operator import is_not
 from typing import Any
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from metasift.storage import entries, ids
 from metasift.storage.columns import Entries
@@ -35,6 +37,8 @@ class Journal:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._seen = SeenIds(store)
+        # The ids last looked up and their hashes, so that `index_ids` need not hash them again.
+        self._arriving: tuple[list[str], NDArray[np.int64]] = [], ids.hashes([])
 
     def look_up(
         self, arriving: list[str], named: list[str]
