@@ -35,7 +35,7 @@ class Connection(HttpToolsProtocol):
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         before = self.cycle
         in_head = self._head_bytes is not None
         try:
@@ -47,7 +47,7 @@ class Connection(HttpToolsProtocol):
             if self._head_bytes > HEAD_BYTES:
                 self._refuse(431, f"the URL and headers are larger than {HEAD_BYTES:,} bytes")
 
-    def _feed(self, data: bytes) -> None:
+    def _feed(self, data: bytes | memoryview) -> None:
         """Decline an offer to upgrade, which Java's client makes by default.
 
         The parser would drop such a request's body, so it is given the head again without it.
