@@ -13,7 +13,7 @@ import numba
 import numpy as np
 from llvmlite import binding as llvm
 from llvmlite import ir
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
@@ -40,7 +40,16 @@ def _say_compiling() -> None:
     logging.getLogger(__name__).log(level, "compiling for up to a minute; later runs skip this")
 
 
+class _Reducer(CompileResultCacheImpl):  # type: ignore[misc]
+    def reduce(self, compiled: Any) -> Any:
+        # Loading imports the module behind each environment, though most hold no constant.
+        *rest, environments = super().reduce(compiled)
+        return *rest, tuple(each for each in environments if each.consts)
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
+    _impl_class = _Reducer
+
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         # Numba checks only a kernel's own file, and would run stale copies of what it calls.
         return super()._index_key(signature, codegen), _sources_digest()

@@ -2,12 +2,15 @@
 
 from bisect import bisect, bisect_left
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from metasift.engine.identity import made_up
 from metasift.engine.segment import CHECKPOINT, Segment
 from metasift.messages.batch import Messages
 from metasift.storage.columns import Entries
@@ -109,8 +112,18 @@ class Agenda:
             singles = {row + bisect(places, row): entry for row, entry in singles.items()}
             singles |= {places[count] + count: entry for count, entry in enumerate(self._added)}
             singles = dict(sorted(singles.items()))
+        if not all(messages.ids):
+            messages = _named(messages, seqs)
         if singles:
             for entry, seq in zip(singles.values(), seqs[list(singles)].tolist(), strict=True):
                 entry.seq = seq
         self._singles = singles
         return Entries(seqs, [self._now] * len(seqs), messages)
+
+
+def _named(messages: Messages, seqs: NDArray[np.int64]) -> Messages:
+    rows = [row for row, id_ in enumerate(messages.ids) if not id_]
+    named = replace(messages, ids=messages.ids.copy())
+    for row, id_ in zip(rows, made_up(seqs[rows].tolist(), messages.take(rows)), strict=True):
+        named.ids[row] = id_
+    return named

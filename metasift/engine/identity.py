@@ -1,12 +1,27 @@
-"""What a record means when a message with its id is already stored."""
+"""Ids: making them up, and what a record means when a message with its id is already stored."""
+
+from collections.abc import Iterable
+from zlib import crc32
+
+import msgspec
 
 from metasift.errors import InputError
 from metasift.messages.types import Message
+
+MADE_UP = "auto-"
+
+_encode = msgspec.json.Encoder(order="sorted").encode
 
 
 class ConflictError(InputError):
     def __init__(self, id_: str) -> None:
         super().__init__(f"the id {id_!r} already names a different message")
+
+
+def made_up(seqs: Iterable[int], messages: Iterable[Message]) -> list[str]:
+    """The checksum keeps apart the ids that two stores make up at the same position."""
+    contents = (_encode((message.text, message.attributes)) for message in messages)
+    return list(map(f"{MADE_UP}%d-%08x".__mod__, zip(seqs, map(crc32, contents), strict=True)))
 
 
 def is_same(message: Message, stored: Message) -> bool:

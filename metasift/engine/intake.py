@@ -2,12 +2,18 @@
 
 from collections import Counter
 from functools import cached_property
-from zlib import crc32
 
 import msgspec
 
 from metasift.engine.agenda import Agenda
-from metasift.engine.identity import ConflictError, is_same, only_remarks, speaks_of
+from metasift.engine.identity import (
+    MADE_UP,
+    ConflictError,
+    is_same,
+    made_up,
+    only_remarks,
+    speaks_of,
+)
 from metasift.engine.pipeline import Pipeline
 from metasift.engine.teaching import LEAST_RUN
 from metasift.errors import InputError
@@ -44,7 +50,7 @@ class Intake:
             batch = Batch.of(batch, apart)
             rows = dict(zip(batch.messages.ids, range(len(batch.messages)), strict=True))
         self.agenda = Agenda(batch.messages, pipeline.position, now)
-        if spoken_of := {rows[id_] for id_ in named if id_ in rows}:
+        if spoken_of := {rows[id_] for id_ in named if id_ and id_ in rows}:
             self._known |= self.agenda.single_out(spoken_of)
         # What is answered besides the decisions of the agenda, and after how many of those.
         self._results: list[Entry | Receipt | Rejected] = []
@@ -64,13 +70,17 @@ class Intake:
         return decisions, [result for result in self._results if type(result) is Rejected]
 
     def _not_simply_new(self, batch: Batch, rows: dict[str, int], named: list[str]) -> set[str]:
-        """The ids of messages that have none, come again, or were spoken of before they came."""
-        ids = batch.messages.ids
-        apart = {id_ for id_ in ("", *self._known, *self._waiting) if id_ in rows}
+        """The ids of messages that come again, or were spoken of before they came."""
+        ids, nameless = batch.messages.ids, "" in rows
+        apart = {id_ for id_ in (*self._known, *self._waiting) if id_ in rows}
         if len(rows) < len(ids):
-            apart.update(id_ for id_, count in Counter(ids).items() if count > 1)
+            apart.update(id_ for id_, count in Counter(ids).items() if count > 1 and id_)
         early = zip(named, batch.places, strict=True)
-        return apart.union(id_ for id_, place in early if rows.get(id_, -1) >= place)
+        apart.update(id_ for id_, place in early if id_ and rows.get(id_, -1) >= place)
+        # An id that this batch makes up may be named in it too, if it is a file sent once more.
+        if nameless and any(i.startswith(MADE_UP) for i in {*rows, *named} - self._known.keys()):
+            apart.add("")
+        return apart
 
     def _take(self, batch: Batch) -> None:
         agenda = self.agenda
@@ -162,9 +172,7 @@ class Intake:
     def _admit(self, message: Message, imported: bool = False) -> Entry:
         seq = self.agenda.position + 1
         if not message.id:
-            # The checksum keeps apart the ids that two stores make up at the same position.
-            content = crc32(msgspec.json.encode((message.text, message.attributes), order="sorted"))
-            message = msgspec.structs.replace(message, id=f"auto-{seq}-{content:08x}")
+            message = msgspec.structs.replace(message, id=made_up([seq], [message])[0])
         entry = self._known[message.id] = Entry(seq, message, self._now, imported=imported)
         self.agenda.add_entry(entry)
         return entry

@@ -14,7 +14,7 @@ from metasift.links.layout import Layout, layout_of
 from metasift.links.sessions import Session, Sessions
 from metasift.links.urls import is_asset, is_private, page_of, redacted
 from metasift.links.visit import LeftOut, Visit
-from metasift.messages.types import Rejected, Value
+from metasift.messages.types import Rejected
 from metasift.messages.values import flatten, to_name
 
 SCALARS = {str, int, float, bool, type(None)}
@@ -120,9 +120,7 @@ class VisitParser:
 
     def _flat(self, record: Record) -> Record:
         """Nested names are joined with dots, and a list stands for its first item."""
-        flat: dict[str, Value] = {}
-        for name, value in record.items():
-            flatten(name, value, flat, self._limits.nesting)
+        flat = flatten(record.items(), self._limits.nesting)
         return {name: v[0] if isinstance(v, list) else v for name, v in flat.items()}
 
     def _name(self, value: Any, what: str) -> str:

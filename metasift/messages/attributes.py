@@ -2,10 +2,11 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, count
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ from metasift.messages.types import Scalar, Value
 from metasift.messages.words import normalize
 
 LIST_ITEMS = 64  # later items of a list are not read
+
+T = TypeVar("T")
 
 
 class Attributes(NamedTuple):
@@ -32,12 +35,16 @@ def name_hash(name: str) -> int:
     return int(hash_texts([name.casefold()])[0])
 
 
+def _items(value: list[Scalar]) -> Collection[Scalar]:
+    return dict.fromkeys(value[:LIST_ITEMS])
+
+
 def entries(attributes: dict[str, Value]) -> list[tuple[str, Scalar]]:
     """The (name, value) behind each entry of one message, in order."""
     return [
         (name, item)
         for name, value in attributes.items()
-        for item in (dict.fromkeys(value[:LIST_ITEMS]) if isinstance(value, list) else (value,))
+        for item in (_items(value) if isinstance(value, list) else (value,))
     ]
 
 
@@ -45,7 +52,7 @@ def spelling(value: Scalar) -> str:
     """A value as text, so that 3, 3.0 and "3" are one category, and so are true and "true"."""
     if isinstance(value, str):
         return value
-    return str(value).lower().removesuffix(".0")
+    return str(int(value) if type(value) is float and value.is_integer() else value).lower()
 
 
 def magnitude(value: Scalar | None) -> float:
@@ -56,11 +63,10 @@ def magnitude(value: Scalar | None) -> float:
 
 def read_attributes(written: list[str]) -> Attributes:
     """From each row's attributes in JSON. Rows that are equal are read once."""
-    numbers = dict(zip(dict.fromkeys(written), count()))
-    distinct = _read(from_json(numbers))
-    if len(numbers) == len(written):
+    texts, originals = _numbered(written)
+    distinct = _read(from_json(texts))
+    if len(texts) == len(written):
         return distinct
-    originals = np.fromiter(map(numbers.__getitem__, written), np.int64, len(written))
     firsts = distinct.starts[originals]
     sizes, starts = distinct.starts[1:][originals] - firsts, np.zeros(len(written) + 1, np.int64)
     sizes.cumsum(out=starts[1:])
@@ -69,23 +75,27 @@ def read_attributes(written: list[str]) -> Attributes:
 
 
 def _read(rows: Sequence[dict[str, Value]]) -> Attributes:
-    names = list(chain.from_iterable(rows))
-    values = cast(list[Scalar], list(chain.from_iterable(map(dict.values, rows))))
-    counts, types = map(len, rows), set(map(type, values))
-    if list in types:
-        listed = list(map(entries, rows))
-        names = [name for name, _ in chain.from_iterable(listed)]
-        values = [value for _, value in chain.from_iterable(listed)]
-        counts = map(len, listed)
-    if types <= {str}:
-        texts, numbers = cast(list[str], values), np.full(len(values), np.nan)
-    else:
-        texts = list(map(spelling, values))
-        numbers = np.fromiter(map(magnitude, values), np.float64, len(values))
-    distinct = list(dict.fromkeys(texts))
-    folded = hash_texts(list(map(normalize, map(str.casefold, distinct)))).tolist()
-    by_text = dict(zip(distinct, folded, strict=True))
-    hashes = np.fromiter(map(by_text.__getitem__, texts), np.uint64, len(texts))
-    codes = np.fromiter(map(name_hash, names), np.uint64, len(names))
-    starts = np.fromiter(accumulate(counts, initial=0), np.int64, len(rows) + 1)
-    return Attributes(starts, codes, hashes, numbers)
+    values: list[Any] = list(chain.from_iterable(map(dict.values, rows)))
+    names = np.fromiter(map(name_hash, chain.from_iterable(rows)), np.uint64, len(values))
+    starts = np.fromiter(accumulate(map(len, rows), initial=0), np.int64, len(rows) + 1)
+    if list in (types := set(map(type, values))):
+        groups = [_items(value) if type(value) is list else (value,) for value in values]
+        ends = np.fromiter(accumulate(map(len, groups), initial=0), np.int64, len(groups) + 1)
+        values = list(chain.from_iterable(groups))
+        starts, names, types = ends[starts], names.repeat(np.diff(ends)), set(map(type, values))
+    if bool in types:  # as a key, True would pass for 1
+        values = [spelling(value) if type(value) is bool else value for value in values]
+    distinct, at = _numbered(values)
+    texts, numbers = distinct, np.full(len(distinct), np.nan)
+    if types - {str, bool}:
+        texts = [value if type(value) is str else spelling(value) for value in distinct]
+        numbers[:] = [math.nan if type(value) is str else magnitude(value) for value in distinct]
+    hashes = hash_texts(list(map(normalize, map(str.casefold, texts))))
+    return Attributes(starts, names, hashes[at], numbers[at])
+
+
+def _numbered(values: list[T]) -> tuple[list[T], NDArray[np.int64]]:
+    """The distinct values, and the place of each value among them."""
+    places: defaultdict[T, int] = defaultdict(count().__next__)
+    at = np.fromiter(map(places.__getitem__, values), np.int64, len(values))
+    return list(places), at

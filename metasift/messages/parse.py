@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import compress, count, repeat
-from operator import contains, not_, sub
+from operator import contains, not_, or_, sub
 from typing import Any
 
 import msgspec
@@ -37,8 +37,8 @@ class Parser:
         self._special = {fields.id, fields.ts, fields.label, *fields.text, *fields.ignore}
         self._dotted = [name for name in self._special if "." in name]
         self._settings = settings
-        simple = len(fields.text) == 1 and len(self._special) == 4 and not fields.ignore
-        self._may_be_plain = simple and fields.label == "label" and not self._dotted
+        distinct = len(self._special) == 3 + len(fields.text) + len(fields.ignore)
+        self._may_be_plain = distinct and not self._dotted
         self._feedback_fields = {fields.id, fields.label, fields.ts, *fields.ignore}
 
     def event(self, record: Any, origin: str = "") -> Event:
@@ -63,6 +63,8 @@ class Parser:
         if not self._may_be_plain or len(records) < PLAIN_BATCH or {*map(type, records)} != {dict}:
             return None
         labelled = list(map(contains, records, repeat("label")))
+        if (name := self._fields.label) != "label":
+            labelled = list(map(or_, labelled, map(contains, records, repeat(name))))
         unlabelled = list(compress(records, map(not_, labelled)))
         messages = plain_messages(unlabelled, self._settings, self._attributes, decoded)
         if messages is None:
@@ -163,23 +165,11 @@ class Parser:
             raise InputError(f"the text is larger than {limit} bytes (limits.message_bytes)")
 
         ts = record.get(fields.ts)
-        attributes = self._attributes(record)
+        attributes = self._attributes({k: v for k, v in record.items() if k not in self._special})
         return Message(id_, text, attributes, None if ts is None else parse_time(ts), label)
 
-    def _attributes(self, record: dict[Any, Any]) -> dict[str, Value]:
-        attributes: dict[str, Value] = {}
-        special, limits = self._special, self._limits
-        for name, value in record.items():
-            if name in special:
-                continue
-            kind = type(value)
-            plain = (kind is str and value and value.isascii()) or (
-                (kind is float or kind is int) and -9e18 < value < 9e18
-            )
-            if plain and type(name) is str and name.isascii():
-                attributes[name] = value
-            else:
-                flatten(whole(str(name)), value, attributes, limits.nesting)
+    def _attributes(self, rest: dict[Any, Any]) -> dict[str, Value]:
+        attributes, limits = flatten(rest.items(), self._limits.nesting), self._limits
         if len(attributes) > limits.fields:
             raise InputError(f"the record has more than {limits.fields} fields (limits.fields)")
         return attributes

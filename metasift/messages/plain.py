@@ -28,31 +28,44 @@ def plain_messages(
     """
     fields, limits = settings.fields, settings.limits
     rest = records if decoded else list(map(dict.copy, records))
-    ids, texts = _take(rest, fields.id, ""), _take(rest, fields.text[0], "")
-    times = _take(rest, fields.ts, None)
+    ids, times = _take(rest, fields.id, ""), _take(rest, fields.ts, None)
+    parts = [_take(rest, name, "") for name in fields.text]
+    for name in fields.ignore:
+        _take(rest, name, None)
     if ids and type(ids[0]) is int and set(map(type, ids)) == {int}:
         ids = list(map(str, ids))
-    if not {*map(type, ids), *map(type, texts)} <= {str}:
-        return None
-    if max(map(len, ids), default=0) > limits.name_length:
-        return None
-    if not decoded and max(map(len, texts), default=0) > limits.message_bytes:
-        return None
     with suppress(InputError, UnicodeEncodeError, TypeError):
-        if not decoded:
-            for text in filterfalse(str.isascii, chain(ids, texts)):
-                text.encode()
-            if not (_are_flat(rest, limits.fields) and _have_text_names(rest)):
-                rest = list(map(flattened, rest))
-        written = to_json(rest)
-        # Equal attributes share one text, and are looked at once.
-        distinct = dict(zip(written, rest, strict=True))
-        shared = list(distinct)
-        if decoded and not _are_flat(distinct.values(), limits.fields):
-            shared = to_json(list(map(flattened, distinct.values())))
-        by_text = dict(zip(distinct, shared, strict=True))
-        return Messages(ids, texts, list(map(by_text.__getitem__, written)), parse_times(times))
+        ids, texts, *more = (_texts(column, decoded) for column in (ids, *parts))
+        if more:
+            texts = ["\n\n".join(filter(None, row)) for row in zip(texts, *more, strict=True)]
+        if max(map(len, ids), default=0) > limits.name_length:
+            return None
+        if not decoded and max(map(len, texts), default=0) > limits.message_bytes:
+            return None
+        flat = _are_flat(rest[:1] if decoded else rest, limits.fields)
+        if not (flat and (decoded or _have_text_names(rest))):
+            written = to_json(list(map(flattened, rest)))
+        else:
+            written = to_json(rest)
+            distinct = dict(zip(written, rest, strict=True))  # equal ones are looked at once
+            if not decoded or _are_flat(distinct.values(), limits.fields):
+                shared = list(distinct)
+            else:
+                shared = to_json(list(map(flattened, distinct.values())))
+            written = list(map(dict(zip(distinct, shared, strict=True)).__getitem__, written))
+        return Messages(ids, texts, written, parse_times(times))
     return None
+
+
+def _texts(column: list[Any], decoded: bool) -> list[str]:
+    """Raises TypeError or UnicodeEncodeError unless each value is missing or is sound text."""
+    if set(map(type, column)) - {str}:
+        column = ["" if value is None else value for value in column]
+        if set(map(type, column)) - {str}:
+            raise TypeError
+    for text in () if decoded else filterfalse(str.isascii, column):
+        text.encode()
+    return column
 
 
 def _are_flat(attributes: Collection[Fields], most: int) -> bool:

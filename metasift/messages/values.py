@@ -3,16 +3,18 @@
 import math
 import numbers
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
-from typing import Any
+from typing import Any, TypeAlias
 
 from metasift.errors import InputError
 from metasift.messages.types import Scalar, Value
 
 # What stands for "no value" in pandas, known by name so that pandas need not be imported.
 MISSING_TYPES = {"NoneType", "NAType", "NaTType"}
-SCALAR_TYPES = {str, int, float, bool, type(None)}
+JSON_TYPES = {str, int, float, bool, list, dict, type(None)}
+
+Fields: TypeAlias = Iterable[tuple[Any, Any]]
 
 
 def whole(text: str) -> str:
@@ -62,32 +64,45 @@ def to_label(value: Any, longest: int) -> str:
 
 def to_text(value: Any, depth: int) -> str:
     """All the text in a value, a line for each part."""
-    parts: dict[str, Value] = {}
-    flatten("", value, parts, depth)
+    parts = flatten([("", value)], depth)
     lists = (part if isinstance(part, list) else [part] for part in parts.values())
     return "\n".join(str(item) for items in lists for item in items)
 
 
-def flatten(name: str, value: Any, into: dict[str, Value], depth: int, many: bool = False) -> None:
-    """Add a value under dotted names. A list of objects gives one list for each of their fields."""
-    if depth < 0:
-        raise InputError("the record is nested too deeply (limits.nesting)")
-    listed = type(value) is list
-    plain = listed or type(value) in SCALAR_TYPES  # spares the slow checks for other kinds
-    if not plain and isinstance(value, (dict, Mapping)):
-        for key, inner in value.items():
-            flatten(f"{name}.{whole(str(key))}", inner, into, depth - 1, many)
-    elif listed or (not plain and _is_list(value)):
-        for item in sorted(value, key=str) if isinstance(value, set | frozenset) else value:
-            flatten(name, item, into, depth - 1, many=True)
-    elif (scalar := to_scalar(value)) is not None:
-        before = into.get(name)
-        if isinstance(before, list):
-            before.append(scalar)
-        elif before is not None:
-            into[name] = [before, scalar]
+def flatten(fields: Fields, depth: int) -> dict[str, Value]:
+    """Values under dotted names. A list of objects gives one list for each of their fields."""
+    flat: dict[str, Value] = {}
+    _add("", fields, flat, depth, False)
+    return flat
+
+
+def _add(prefix: str, fields: Fields, into: dict[str, Value], depth: int, many: bool) -> None:
+    for key, value in fields:
+        if depth < 0:
+            raise InputError("the record is nested too deeply (limits.nesting)")
+        name, kind = (
+            prefix + (key if type(key) is str and key.isascii() else whole(str(key))),
+            type(value),
+        )
+        if (kind is str and value and value.isascii()) or (
+            (kind is int or kind is float) and -9e18 < value < 9e18
+        ):
+            pass  # the usual cases, spared the slow checks below
+        elif kind is dict or (kind not in JSON_TYPES and isinstance(value, Mapping)):
+            _add(f"{name}.", value.items(), into, depth - 1, many)
+            continue
+        elif kind is list or (kind not in JSON_TYPES and _is_list(value)):
+            items = sorted(value, key=str) if isinstance(value, (set, frozenset)) else value
+            _add(name, [("", item) for item in items], into, depth - 1, True)
+            continue
+        elif (value := to_scalar(value)) is None:
+            continue
+        if name not in into:
+            into[name] = [value] if many else value
+        elif isinstance(before := into[name], list):
+            before.append(value)
         else:
-            into[name] = [scalar] if many else scalar
+            into[name] = [before, value]
 
 
 def _is_list(value: Any) -> bool:

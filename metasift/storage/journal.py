@@ -1,9 +1,6 @@
 """The ordered record of decisions and labels, as its one writer sees it."""
 
-import math
 from collections.abc import Sequence
-from itertools import compress, repeat
-from operator import is_not
 from typing import Any
 
 import msgspec
@@ -13,18 +10,11 @@ from numpy.typing import NDArray
 from metasift.storage import entries, ids
 from metasift.storage.columns import Entries
 from metasift.storage.entries import NOT_FLAGGED, Change, Entry
+from metasift.storage.inserts import NULL, insert
 from metasift.storage.seen import SeenIds
 from metasift.storage.store import Store
 
 encode_json = msgspec.json.Encoder().encode
-
-DECISION_COLUMNS, LABEL_COLUMNS = 13, 8
-SEQ, ID, AT, TS, TEXT, ATTRIBUTES = range(6)
-LABEL, CONFIDENCE, ROUTE, REVIEW, CANDIDATES, REGIME, TRACE = range(6, DECISION_COLUMNS)
-ROWS_AT_ONCE = (64, 8, 1)  # one statement for many rows halves the cost of a row
-# sqlite3 searches for an adapter for each None and bytes, which doubles that cost again.
-# It binds a float or a bytearray at once, and SQLite stores NaN as NULL.
-NULL = math.nan
 
 
 def last_position(store: Store) -> int:
@@ -69,37 +59,46 @@ class Journal:
             self.index_ids(columns)
         if len(decided):
             self._add_entries(decided)
-        values: list[Any] = []
-        for c in changes:
-            values += (c.seq, c.entry.seq, c.at, c.label or NULL, c.previous or NULL, c.regime)
-            values += (NULL if c.foresight is None else c.foresight, int(c.taught))
-        self._insert("labels", LABEL_COLUMNS, values)
+        if changes:
+            self._add_changes(changes)
+
+    def _add_changes(self, changes: Sequence[Change]) -> None:
+        columns: dict[str, Sequence[Any]] = {
+            "seq": [c.seq for c in changes],
+            "decision": [c.entry.seq for c in changes],
+            "at": [c.at for c in changes],
+            "label": [c.label or NULL for c in changes],
+            "previous": [c.previous or NULL for c in changes],
+            "regime": [c.regime for c in changes],
+            "foresight": [NULL if c.foresight is None else c.foresight for c in changes],
+            "taught": [int(c.taught) for c in changes],
+        }
+        insert(self._store, "labels", columns)
 
     def _add_entries(self, added: Entries) -> None:
         messages, count = added.messages, len(added)
-        values: list[Any] = [NULL] * (count * DECISION_COLUMNS)
-        columns: dict[int, Sequence[Any]] = {
-            SEQ: added.seqs.tolist(),
-            ID: messages.ids,
-            AT: added.at,
-            TEXT: messages.texts,
-            ATTRIBUTES: messages.attributes,
-            REGIME: added.regimes,
-            TRACE: list(map(bytearray, added.traces)),
+        columns: dict[str, Sequence[Any]] = {
+            "seq": added.seqs.tolist(),
+            "id": messages.ids,
+            "at": added.at,
+            "text": messages.texts,
+            "attributes": messages.attributes,
+            "regime": added.regimes,
+            "trace": list(map(bytearray().__add__, added.traces)),
         }
         if messages.times[0] is not None or messages.times.count(None) < count:
-            columns[TS] = messages.times
+            columns["ts"] = messages.times
         if decisions := added.decisions:
-            columns[LABEL], columns[ROUTE] = decisions.labels, decisions.routes
-            columns[CONFIDENCE], columns[REVIEW] = decisions.confidences, decisions.reviews
-            for row in compress(range(count), map(is_not, decisions.candidates, repeat(None))):
-                listed = encode_json(decisions.candidates[row]).decode()
-                values[row * DECISION_COLUMNS + CANDIDATES] = listed
+            columns["label"], columns["route"] = decisions.labels, decisions.routes
+            columns["confidence"], columns["review"] = decisions.confidences, decisions.reviews
+            if decisions.candidates.count(None) < count:
+                columns["candidates"] = [
+                    NULL if each is None else encode_json(each).decode()
+                    for each in decisions.candidates
+                ]
         else:
-            columns[CONFIDENCE], columns[REVIEW] = [0.0] * count, [NOT_FLAGGED] * count
-        for place, column in columns.items():
-            values[place::DECISION_COLUMNS] = column
-        self._insert("decisions", DECISION_COLUMNS, values)
+            columns["confidence"], columns["review"] = [0.0] * count, [NOT_FLAGGED] * count
+        insert(self._store, "decisions", columns)
 
     def index_ids(self, added: Entries) -> None:
         """For a whole batch, because many keys at once are cheaper to insert."""
@@ -115,15 +114,3 @@ class Journal:
         else:
             self._seen.add(ids.hashes([id_]))
             self._store.execute("REPLACE INTO waiting_labels VALUES (?, ?, ?)", (id_, label, at))
-
-    def _insert(self, table: str, columns: int, values: list[Any]) -> None:
-        start = 0
-        for count in ROWS_AT_ONCE:
-            size = count * columns
-            if len(values) - start >= size:
-                # OR FAIL spares SQLite a statement journal; a failure undoes the whole batch.
-                row = f"({','.join('?' * columns)})"
-                sql = f"INSERT OR FAIL INTO {table} VALUES {','.join([row] * count)}"
-                starts = range(start, len(values) - size + 1, size)
-                self._store.connection.executemany(sql, (values[i : i + size] for i in starts))
-                start = starts[-1] + size

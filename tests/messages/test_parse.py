@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metasift.config.load import load_settings
+from metasift.messages.attributes import read_attributes
+from metasift.messages.batch import to_json
 from metasift.messages.parse import Parser, as_record, parse_time
 from metasift.messages.times import parse_times
 from metasift.messages.types import Feedback, Message, Rejected
@@ -157,5 +159,28 @@ def test_a_batch_parses_as_its_records_do(name):
             assert list(map(gist, parser().lines(b"\n".join(lines)))) == list(map(gist, expected))
 
 
+@pytest.mark.parametrize("name", ["key", "subject", "body", "junk", "queue", "label"])
+def test_a_batch_with_mapped_fields_parses_as_its_records_do(name):
+    mapped = parser(
+        fields={"id": "key", "text": ["subject", "body"], "label": "queue", "ignore": ["junk"]}
+    )
+    usual = {"key": "a", "subject": "é", "body": "b", "junk": 1, "user": {"tags": ["x", 2, None]}}
+    for value in ["x", *oddities]:
+        records = [usual] * 20 + [{"id": "a", "label": "b"}, usual | {name: value}]
+        assert repr(list(mapped.events(records))) == repr(list(map(mapped.event, records)))
+
+
 def gist(event):
     return event.reason if isinstance(event, Rejected) else event
+
+
+def test_an_attribute_reads_the_same_whatever_shares_its_batch():
+    values = [1, 1.0, True, "1", "true", 0, -0.0, False, 10**16, 1e16, 2.5, [1, True, "x"], ["X"]]
+    written = to_json([{"a": value, "b": "x"} for value in values])
+    alone = [read_attributes([text]) for text in written]
+    together = read_attributes(written)
+    for part in "names", "values", "numbers":
+        expected = np.concatenate([getattr(each, part) for each in alone])
+        np.testing.assert_array_equal(getattr(together, part), expected)
+    one, real, true, text, word = (each.values[0] for each in alone[:5])
+    assert one == real == text != true == word

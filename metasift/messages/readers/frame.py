@@ -75,9 +75,7 @@ def _from_json(batches: Iterable[list[Record]]) -> pd.DataFrame:
         for origin, value in batch:
             if not isinstance(_usable(value), dict):
                 raise InputError(f"{origin}: a row must be an object")
-            row: dict[str, Value] = {}
-            for name, cell in value.items():
-                flatten(name, cell, row, SETTINGS.limits.nesting)
+            row = flatten(value.items(), SETTINGS.limits.nesting)
             rows.append({name: _as_cell(cell) for name, cell in row.items()})
     return pd.DataFrame(rows)
 

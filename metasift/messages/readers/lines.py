@@ -1,5 +1,6 @@
 """Chunks of bytes, cut at line ends."""
 
+import io
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -66,9 +67,13 @@ def numbered(block: Block) -> Iterator[tuple[int, bytes]]:
     return ((number, line) for number, line in lines if line)
 
 
-def decoded(block: Block, name: str) -> str:
+def decoded_lines(block: Block, name: str) -> list[str]:
+    """Each ends in a line feed alone. One text for all would be as wide as its widest sign."""
+    data = block.data.replace(b"\r\n", b"\n") if b"\r" in block.data else block.data
+    lines: list[str] = []
     try:
-        return block.data.decode()
-    except UnicodeDecodeError as error:
-        line = block.line + block.data.count(b"\n", 0, error.start)
+        lines += map(bytes.decode, io.BytesIO(data))
+    except UnicodeDecodeError:
+        line = block.line + len(lines)
         raise InputError(f"{name}:{line} is not UTF-8 text; {ENCODING_HINT}") from None
+    return lines

@@ -42,6 +42,8 @@ class TimeColumn(Column):
         super().study(list(map(_with_century, filterfalse(ISO.fullmatch, cells))))
 
     def value(self, cell: str, usual_mark: str | None) -> Scalar:
+        if self._first and ISO.fullmatch(cell):
+            return cell
         moment = self.moment(cell)
         return moment if ISO.fullmatch(moment) else super().value(moment, usual_mark)
 

@@ -7,10 +7,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+import msgspec
 
 from metasift.errors import InputError
-from metasift.messages.readers.lines import Block, blocks, decoded
+from metasift.messages.readers.lines import Block, blocks, decoded_lines
 from metasift.messages.readers.source import Source
 from metasift.messages.types import Rejected
 
@@ -26,7 +28,7 @@ EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?\r?\n')
 STRAY_SPACE = re.compile(r'" +(?=[,;\t|]|$)')
 
 
-class Row(NamedTuple):
+class Row(msgspec.Struct, gc=False):
     line: int
     cells: list[str]
 
@@ -46,13 +48,15 @@ class RowCutter:
         csv.field_size_limit(max(limit, csv.field_size_limit()))
 
     def feed(self, block: Block) -> list[Row | Rejected]:
-        text = decoded(block, self._name).replace("\r\n", "\n")
         self._line = block.line - len(self._rest)
-        self._rest += io.StringIO(text, newline="\n")
-        return list(self._rows(last=False))
+        self._rest += decoded_lines(block, self._name)
+        return self._filled(last=False)
 
     def finish(self) -> list[Row | Rejected]:
-        return list(self._rows(last=True))
+        return self._filled(last=True)
+
+    def _filled(self, last: bool) -> list[Row | Rejected]:
+        return [row for row in self._rows(last) if isinstance(row, Rejected) or any(row.cells)]
 
     def _rows(self, last: bool) -> Iterator[Row | Rejected]:
         lines, done = self._rest, 0
@@ -62,14 +66,14 @@ class RowCutter:
             start, reader = done, self._reader(ahead)
             try:
                 for cells in reader:
-                    yield from self._filled(done, cells)
+                    yield self._row(done, cells)
                     done = start + reader.line_num
             except csv.Error:
                 end = start + reader.line_num
                 if end > len(lines) and not last and sum(map(len, lines[done:])) <= self._limit:
                     break
                 if (mended := self._mended(lines[done:end])) is not None:
-                    yield from self._filled(done, mended)
+                    yield self._row(done, mended)
                 else:  # the line where it went wrong may well begin a sound row
                     end = max(end - 1, done + 1)
                     for index in range(done, end):
@@ -97,11 +101,10 @@ class RowCutter:
                 origin = f"{self._name}:{self._line + index}"
                 yield Rejected("a quote in the row is never closed", line.encode(), origin)
                 return
-        yield from self._filled(index, cells)
+        yield self._row(index, cells)
 
-    def _filled(self, index: int, cells: list[str]) -> Iterator[Row]:
-        if any(cells := list(map(str.strip, cells))):
-            yield Row(self._line + index, cells)
+    def _row(self, index: int, cells: list[str]) -> Row:
+        return Row(self._line + index, [*map(str.strip, cells)])
 
 
 class Sheet:
@@ -139,17 +142,15 @@ class Sheet:
         return Rejected(reason, raw.getvalue().encode(), f"{self._source.name}:{row.line}")
 
     def _body(self, rows: list[Row | Rejected]) -> list[Row | Rejected]:
-        header = self._header
+        header, width = self._header, len(self.names)
         return [
-            row if isinstance(row, Rejected) else self._fitted(row)
+            row if isinstance(row, Rejected) or len(row.cells) == width else self._fitted(row)
             for row in rows
             if isinstance(row, Rejected) or (row.line > header.line and row.cells != header.cells)
         ]
 
     def _fitted(self, row: Row) -> Row | Rejected:
         width, cells = len(self.names), row.cells
-        if len(cells) == width:
-            return row
         if len(cells) == 1 or any(cells[width:]):
             return self.refuse(row, f"the header has {width} cells and this row {len(cells)}")
         return Row(row.line, (cells + [""] * width)[:width])

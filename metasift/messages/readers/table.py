@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from collections.abc import Collection, Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 from metasift.config.reading import Reading
@@ -14,7 +14,7 @@ from metasift.messages.readers.columns import check_fields, matched, missing_col
 from metasift.messages.readers.moments import TimeColumn
 from metasift.messages.readers.rows import Row, Sheet
 from metasift.messages.readers.source import Record, Source
-from metasift.messages.types import Rejected, Scalar
+from metasift.messages.types import Scalar
 
 PROSE_WORDS = 4  # on average, in the cells of a column that is surely text
 TOTAL = re.compile(r"(?:grand )?totals?:?", re.I)
@@ -32,13 +32,11 @@ class Table:
         wanted = [*named_fields(fields), *(verbatim or ())]
         self._sheet = Sheet(source, reading.delimiter, settings.limits.message_bytes, wanted)
         self._names = matched(self._sheet.names, wanted)
-        self._repeated = {name for name, count in Counter(self._names).items() if count > 1}
         self._verbatim = set(wanted) - {fields.ts}
         self._times = TimeColumn(reading)
         self._columns = [self._times if n == fields.ts else Column(reading) for n in self._names]
         self._sheet.refuse_repeats([fields.id, fields.label, fields.ts, *(verbatim or ())])
         self._mark: str | None = None
-        self._readers: list[Callable[[str], Scalar | None]] = []
         self._spellings: dict[str, str] = {}
         self._has_text = any(name in self._names for name in fields.text)
         if self._names and self._for_messages:
@@ -46,13 +44,28 @@ class Table:
 
     def records(self) -> Iterator[list[Record]]:
         for batch in self._sheet.batches():
-            self._study([row.cells for row in batch if isinstance(row, Row)])
-            yield list(map(self._record, batch))
+            rows = [row for row in batch if isinstance(row, Row)]
+            found = map(self._record, rows, self._values(rows))
+            yield [next(found) if isinstance(r, Row) else Record(r.origin, r) for r in batch]
 
-    def _study(self, rows: list[list[str]]) -> None:
-        for name, column, cells in zip(
-            self._names, self._columns, zip(*rows, strict=True), strict=False
-        ):
+    def _values(self, rows: list[Row]) -> Iterator[dict[str, Any]]:
+        """Each row's values by name, read a column at a time."""
+        table = [[row.cells[place] for row in rows] for place in range(len(self._names))]
+        self._study(table)
+        named: dict[str, list[Sequence[Scalar | None]]] = {}
+        for name, column, cells in zip(self._names, self._columns, table, strict=True):
+            if name:  # a column without a name is a row count, or empty
+                named.setdefault(name, []).append(self._read(name, column, cells, rows))
+        # Jira exports a field with several values as several columns.
+        columns = [
+            same[0] if len(same) == 1 else map(list, zip(*same, strict=True))
+            for same in named.values()
+        ]
+        values = zip(*columns, strict=True) if columns else repeat((), len(rows))
+        return map(dict, map(zip, repeat(list(named)), values))
+
+    def _study(self, table: list[list[str]]) -> None:
+        for name, column, cells in zip(self._names, self._columns, table, strict=True):
             if name == self._fields.label and len(self._spellings) < self._limits.classes:
                 for label, _ in Counter(cells).most_common():
                     self._spellings.setdefault(label.casefold(), label)
@@ -61,32 +74,28 @@ class Table:
                 if self._for_messages and not self._has_text and _is_prose(cells):
                     raise missing_column(self._origin, "text", "--text-field", self._names)
         self._mark = usual_mark(self._columns, self._sheet.delimiter)
-        self._readers = list(map(self._reader, self._names, self._columns))
 
-    def _reader(self, name: str, column: Column) -> Callable[[str], Scalar | None]:
+    def _read(
+        self, name: str, column: Column, cells: list[str], rows: list[Row]
+    ) -> Sequence[Scalar | None]:
         """For the batch just studied, in which equal cells have one value."""
-        if name == self._fields.label:
-            return self._label
-        return str if name in self._verbatim else cache(lambda cell: column.value(cell, self._mark))
+        is_label = name == self._fields.label
+        if name in self._verbatim and not is_label:
+            return cells if all(cells) else [cell or None for cell in cells]
+        values: dict[str, Scalar | None] = dict.fromkeys(cells)
+        try:
+            for cell in filter(None, values):
+                values[cell] = self._label(cell) if is_label else column.value(cell, self._mark)
+        except InputError as error:
+            origin = f"{self._origin}:{rows[cells.index(cell)].line}"
+            raise InputError(f"{origin}: in the column {name!r}, {error}") from None
+        return list(map(values.__getitem__, cells))
 
     def _label(self, cell: str) -> str | None:
         return None if cell in NO_LABEL else self._spellings.get(cell.casefold(), cell)
 
-    def _record(self, row: Row | Rejected) -> Record:
-        if isinstance(row, Rejected):
-            return Record(row.origin, row)
+    def _record(self, row: Row, record: dict[str, Any]) -> Record:
         origin, fields = f"{self._origin}:{row.line}", self._fields
-        record: dict[str, Any] = {}
-        try:
-            for name, read, cell in zip(self._names, self._readers, row.cells, strict=True):
-                value = read(cell) if cell and name else None
-                if name in self._repeated:  # as Jira exports a field with several values
-                    record.setdefault(name, []).append(value)
-                else:
-                    record[name] = value
-        except InputError as error:
-            raise InputError(f"{origin}: in the column {name!r}, {error}") from None
-        record.pop("", None)  # a column without a name is a row count, or empty
         if record.get(fields.label, "") is None:
             del record[fields.label]  # an empty cell is no retraction
             if self._for_messages and record.keys() <= {fields.id, fields.ts}:

@@ -14,6 +14,7 @@ from metasift.metanet.tape import DECIDE, LEARN
 
 COLUMNS = ("nearest rows",)
 NEAREST, SEARCHED = 8, 1536
+BLOCK = 32  # rows that are passed over at once if none of them is near
 AGEING = 1.0  # the oldest row searched counts as this much farther, in squared distance
 FLOOR = 0.1  # the weight of an attribute that says nothing alone; the best has 1 more
 
@@ -110,14 +111,18 @@ def _measure(
 def _select(distances: NDArray[np.float32], labels: NDArray[np.int32], nearest: Ints) -> int:
     """The nearest labelled rows in order, the later of equals first. Returns how many."""
     found, bar = 0, np.float32(math.inf)
-    for row in range(len(labels) - 1, -1, -1):
-        if distances[np.uint64(row)] < bar and labels[row] >= 0:
-            found = min(found + 1, NEAREST)
-            rank = found - 1
-            while rank and distances[nearest[rank - 1]] > distances[row]:
-                nearest[rank] = nearest[rank - 1]
-                rank -= 1
-            nearest[rank] = row
-            if found == NEAREST:
-                bar = distances[nearest[-1]]
+    for end in range(len(labels), 0, -BLOCK):
+        begin, nearer = max(0, end - BLOCK), 0
+        for at in range(np.uint64(begin), np.uint64(end)):
+            nearer += distances[at] < bar
+        for row in range(end - 1, begin - 1 if nearer else end, -1):
+            if distances[np.uint64(row)] < bar and labels[row] >= 0:
+                found = min(found + 1, NEAREST)
+                rank = found - 1
+                while rank and distances[nearest[rank - 1]] > distances[row]:
+                    nearest[rank] = nearest[rank - 1]
+                    rank -= 1
+                nearest[rank] = row
+                if found == NEAREST:
+                    bar = distances[nearest[-1]]
     return found
