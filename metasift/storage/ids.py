@@ -1,13 +1,14 @@
 """Finding a message by its id, without paying for an index on random text.
 
 A row of `id_buckets` holds the ids of one era (a stretch of 2^15 positions) whose CRC-32 starts
-with one byte. Each is ten hex digits: the rest of the CRC, and its position within the era. A
-batch thus writes at most 256 rows an era, which lie together. A lookup tries each era, newest
-first. Messages that outlive the retention period move to `old_ids`, which keeps the eras few.
+with one byte. Each is ten hex digits: the rest of the CRC, and its position within the era. Even
+a small batch would rewrite all of an era's rows, so ids gather in `new_ids` first. A lookup tries
+those, and then each era, newest first. Messages that outlive the retention period move to
+`old_ids`, which keeps the eras few.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from zlib import crc32
 
 import numpy as np
@@ -19,7 +20,8 @@ ERA_BITS, BUCKET_BITS = 15, 8
 WITHIN = 2**ERA_BITS - 1
 REST_BITS = 32 - BUCKET_BITS
 MEMBER = 5  # bytes
-FEW = 16  # ids, that are added quicker one by one
+MOST_NEW, MOST_BATCHES = 4096, 32  # ids, roughly, and rows in `new_ids`
+HASH, SEQ = np.dtype("<u4"), np.dtype("<i8")
 
 ADD = """INSERT INTO id_buckets VALUES (?, ?)
          ON CONFLICT DO UPDATE SET members = members || excluded.members"""
@@ -42,12 +44,29 @@ def hashes(ids: Iterable[str]) -> NDArray[np.int64]:
 
 def find(store: Store, id_: str) -> int | None:
     """The `seq` of the latest message with this id."""
-    code = crc32(id_.encode())
-    for seq in _candidates(store, code):
-        if store.execute(IS_AT, (seq, id_)).fetchone():
-            return seq
-    old: int | None = store.execute(OLD, (code, id_)).fetchone()[0]
-    return old
+    return find_all(store, [id_]).get(id_)
+
+
+def find_all(store: Store, ids: Iterable[str]) -> dict[str, int]:
+    """The same for each of these that is stored."""
+    found, (new_hashes, new_seqs) = {}, _new(store)
+    for id_ in ids:
+        code = crc32(id_.encode())
+        new = sorted(new_seqs[new_hashes == code].tolist(), reverse=True)
+        for seq in chain(new, _candidates(store, code)):
+            if store.execute(IS_AT, (seq, id_)).fetchone():
+                break
+        else:
+            (seq,) = store.execute(OLD, (code, id_)).fetchone()
+        if seq is not None:
+            found[id_] = seq
+    return found
+
+
+def _new(store: Store) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    rows = store.execute("SELECT hashes, seqs FROM new_ids").fetchall()
+    codes, seqs = (b"".join([row[column] for row in rows]) for column in (0, 1))
+    return np.frombuffer(codes, HASH), np.frombuffer(seqs, SEQ)
 
 
 def _candidates(store: Store, code: int) -> Iterator[int]:
@@ -63,13 +82,19 @@ def _candidates(store: Store, code: int) -> Iterator[int]:
 
 
 def add(store: Store, seqs: NDArray[np.int64], id_hashes: NDArray[np.int64]) -> None:
-    """`seqs` ascend."""
-    if len(seqs) <= FEW:
-        for seq, code in zip(seqs.tolist(), id_hashes.tolist(), strict=True):
-            member = f"{code % 2**REST_BITS:06x}{seq & WITHIN:04x}"
-            store.execute(ADD, (seq >> ERA_BITS << BUCKET_BITS | code >> REST_BITS, member))
-        return
-    first = int(seqs[0]) >> ERA_BITS
+    if len(seqs) < MOST_NEW:
+        row = id_hashes.astype(HASH).tobytes(), seqs.astype(SEQ).tobytes()
+        batches = store.execute("INSERT INTO new_ids VALUES (?, ?)", row).lastrowid or 0
+        if batches < MOST_BATCHES and batches * len(seqs) < MOST_NEW:
+            return
+        seqs, id_hashes = seqs[:0], id_hashes[:0]
+    new_hashes, new_seqs = _new(store)
+    store.execute("DELETE FROM new_ids")  # and its rows are numbered from 1 again
+    _file(store, np.concatenate((new_seqs, seqs)), np.concatenate((new_hashes, id_hashes)))
+
+
+def _file(store: Store, seqs: NDArray[np.int64], id_hashes: NDArray[np.int64]) -> None:
+    first = int(seqs.min()) >> ERA_BITS
     keys = (seqs >> ERA_BITS) - first << 48 | id_hashes << 16 | seqs & WITHIN
     keys.sort()
     members = keys.astype(">i8").view(np.uint8).reshape(-1, 8)[:, -MEMBER:].tobytes().hex()
@@ -93,6 +118,7 @@ def retire(store: Store, positions: range) -> None:
 
 def all_hashes(store: Store) -> Iterator[NDArray[np.int64]]:
     """Many at a time, by way of one text, which is far quicker than a row at a time."""
+    yield _new(store)[0].astype(np.int64)
     cursor = store.execute(f"SELECT bucket % {2**BUCKET_BITS}, members FROM id_buckets")
     while rows := cursor.fetchmany(512):
         buckets, members = zip(*rows, strict=True)

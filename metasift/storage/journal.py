@@ -41,15 +41,13 @@ class Journal:
         doubtful = {arriving[i] for i in self._seen.maybe(hashes)}
         if named:
             doubtful.update(named[i] for i in self._seen.maybe(ids.hashes(named)))
-        seqs: list[int] = []
-        waiting: dict[str, str] = {}
-        for id_ in doubtful:
-            if (seq := ids.find(self._store, id_)) is not None:
-                seqs.append(seq)
-                continue
+        if not doubtful:
+            return {}, {}
+        seqs, waiting = ids.find_all(self._store, doubtful), dict[str, str]()
+        for id_ in doubtful - seqs.keys():
             query = "SELECT id, label FROM waiting_labels WHERE id = ?"
             waiting.update(self._store.execute(query, (id_,)))
-        found = entries.by_seq(self._store, seqs).values() if seqs else ()
+        found = entries.by_seq(self._store, seqs.values()).values() if seqs else ()
         return {entry.message.id: entry for entry in found}, waiting
 
     def add(self, decided: Entries, imported: Sequence[Entry], changes: Sequence[Change]) -> None:

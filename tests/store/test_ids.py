@@ -25,3 +25,13 @@ def test_ids_are_found_in_every_era_and_the_latest_wins():
         assert [ids.find(store, id_) for id_ in ("m1", "plumless")] == [300_002, 300_001]
         listed = set(np.concatenate(list(ids.all_hashes(store))).tolist())
         assert listed == {crc32(id_.encode()) for id_ in (*named.values(), "plumless")}
+
+
+def test_ids_that_come_one_by_one_are_found_before_and_after_they_are_filed():
+    with Store(None) as store:
+        for seq in range(1, 101):
+            stored(store, {seq * 1000: f"m{seq % 40}"})
+            latest = {f"m{each % 40}": each * 1000 for each in range(1, seq + 1)}
+            assert ids.find_all(store, [*latest, "other"]) == latest
+        assert len(np.concatenate(list(ids.all_hashes(store)))) == 100
+        assert store.execute("SELECT count(*) FROM new_ids").fetchone()[0] <= ids.MOST_BATCHES
