@@ -25,7 +25,7 @@ from metasift.storage.snapshots import DamagedSnapshotError
 Floats: TypeAlias = NDArray[np.float32]
 
 # Raised when the classifier's arrays change in shape or meaning. It is then learned anew.
-LAYOUT = 4
+LAYOUT = 5
 NO_KEY = 0  # decides a message without leaving a mark
 
 

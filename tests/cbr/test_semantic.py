@@ -20,7 +20,7 @@ from metasift.cbr.semantic.encoder import (
 from metasift.cbr.semantic.layers import field, with_inner_outputs
 from metasift.cbr.semantic.scores import COLUMNS, NEIGHBOURS, score
 from metasift.cbr.semantic.source import SemanticSource
-from metasift.cbr.semantic.tidy import tidy, words_of
+from metasift.cbr.semantic.tidy import tidy
 from metasift.cbr.semantic.vectors import PENALTY, Vectors
 from metasift.cbr.source import PrecedentSource
 from metasift.config.precedents import Precedents
@@ -30,6 +30,7 @@ from metasift.engine.evidence import Evidence
 from metasift.errors import SettingsError
 from metasift.messages.types import Message
 from metasift.metanet.stream.deciding import RELEVANCE
+from metasift.metanet.stream.names import words_of
 from metasift.metanet.tape import DECIDE, LEARN
 from metasift.storage.snapshots import pack, unpack
 from tests.cbr.streams import CLASSES, Player, busy_script

@@ -99,7 +99,7 @@ def test_a_word_counts_less_the_more_its_labels_are_mixed():
     driver, case = Driver(), message("own0")
     driver.train(topics(10, 300))
     own, near, always = (focus_of(slot_of(driver, w))[0] for w in ("own0", "near0", "always"))
-    assert (own, near, always) == pytest.approx((0.98, 0.24, 0.15), abs=0.02)
+    assert (own, near, always) == pytest.approx((0.98, 0.17, 0.07), abs=0.02)
     driver.run([(LEARN, case, "class1")])
     assert focus_of(slot_of(driver, "own0")) < own
     driver.run([(UNLEARN, case, "class1")])

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from metasift.cbr.semantic.budget import Credit, TimeShare
 from metasift.cbr.semantic.encoder import TOPIC, Vector, load_encoder
 from metasift.cbr.semantic.scores import COLUMNS, score
-from metasift.cbr.semantic.tidy import words_of
 from metasift.cbr.semantic.vectors import Vectors
 from metasift.config.semantic import Semantic
+from metasift.metanet.stream.names import words_of
 from metasift.metanet.tape import DECIDE, LEARN, State, Tape
 
 BEHIND = 256  # steps; a daemon whose batches grow past this has no time to spare

@@ -13,7 +13,6 @@ SHORTENINGS: tuple[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]],
     (re.compile(r"(\d{4})\d+"), r"\1"),
     (re.compile(r"[#>*`|]"), " "),
 )
-JOINTS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 
 def tidy(text: str) -> str:
@@ -22,8 +21,3 @@ def tidy(text: str) -> str:
     for pattern, replacement in SHORTENINGS:
         short = pattern.sub(replacement, short)
     return " ".join(short.split()) or text
-
-
-def words_of(name: str) -> str:
-    """A class's name as a phrase: `card_not-working` and `cardNotWorking` have three words."""
-    return JOINTS.sub(" ", name).strip() or name

@@ -143,7 +143,7 @@ def alter_pair(slot: Any, lead: np.float32, count: np.float32, label: int) -> No
         counted = max(count, -second if label else second - slot["total"])
         second += counted * np.float32(label)
         slot["size"], slot["total"] = np.int32(second) + 1, slot["total"] + counted
-        note_mix(slot, second * second + (slot["total"] - second) ** 2)
+        note_mix(slot, second * second + (slot["total"] - second) ** 2, 2)
 
 
 @inlined

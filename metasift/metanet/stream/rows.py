@@ -24,6 +24,7 @@ CELL = np.dtype([("item", "i4"), ("count", "f4"), ("weight", "f4")])
 FEW_CLASSES = 8  # up to so many, every row is lined up; beyond, those that are an eighth full
 MOST_PAIRED = 60_000  # labels of the second class
 FIRST_PURITY, VAGUE_PURITY, LEAST_FOCUS = 0.5, 0.027, 0.05
+CHANCE = 0.8  # the part of an even spread's purity that is discounted
 MIXED_STEPS = 254  # from a purity of 1 to one of 0, in a signed byte
 FIRST_FOCUS = np.float32(LEAST_FOCUS + (1 - LEAST_FOCUS) * FIRST_PURITY)
 BLUR = np.float32((1 - LEAST_FOCUS) / MIXED_STEPS)
@@ -81,16 +82,20 @@ def vague_from(classes: int) -> int:
 
     Such terms have the longest rows, and say the least.
     """
-    return int(MIXED_STEPS * (FIRST_PURITY - min(VAGUE_PURITY, 2 / classes)) + 0.5)
+    purity = min(VAGUE_PURITY, 2 / classes) - CHANCE / classes
+    return int(MIXED_STEPS * (FIRST_PURITY - purity) + 0.5)
 
 
 @inlined
-def note_mix(slot: Any, squares: np.float32) -> None:
-    """mixed = FIRST_PURITY - purity, where purity = sum_y n_y^2 / (n (n + 1)), given that sum.
+def note_mix(slot: Any, squares: np.float32, classes: int) -> None:
+    """mixed = FIRST_PURITY - purity, given `squares` = sum_y n_y^2. With c = CHANCE / classes,
+
+    purity = (sum_y n_y^2 - c n^2) / ((1 - c) n (n + 1)).
 
     Before any label it is taken to be what it is after one. It nears 1 if all labels agree.
     """
-    whole = slot["total"] * (slot["total"] + ONE)
+    whole, chance = slot["total"] * (slot["total"] + ONE), np.float32(CHANCE / max(classes, 2))
+    squares = max(ZERO, squares - chance * slot["total"] ** 2) * (ONE / (ONE - chance))
     mixed = np.float32(MIXED_STEPS) * (np.float32(FIRST_PURITY) * whole - squares) / max(whole, ONE)
     slot["mixed"] = np.int32(mixed + np.float32(MIXED_STEPS + 0.5)) - MIXED_STEPS
 
@@ -106,7 +111,7 @@ def measure_mix(table: Table, slot: Any, classes: int, regimes: int) -> None:
             count *= np.float32(item % REGIMES == regime)
             total, squares = total + count, squares + count * count
         pure += squares / max(total, ONE)
-    note_mix(slot, pure * slot["total"])
+    note_mix(slot, pure * slot["total"], classes)
 
 
 @inlined
