@@ -1,8 +1,9 @@
 """What users would otherwise write: a peer glued to JSON lines, storing nothing on disk.
 
-python -m benchmarks.peers vw|river CLASSES < events.jsonl > decisions.jsonl
+python -m benchmarks.peers vw|river CLASSES [jsonl|csv] < events.jsonl > decisions.jsonl
 """
 
+import csv
 import re
 import sys
 from collections.abc import Callable
@@ -44,17 +45,16 @@ def river(_: int) -> Learner:
     return lambda r: dict.fromkeys(vw_line(r).split(), 1), model.predict_one, model.learn_one
 
 
-def main(peer: str, classes: str) -> None:
+def main(peer: str, classes: str, format_: str = "jsonl") -> None:
     featurize, predict, learn = {"vw": vowpal_wabbit, "river": river}[peer](int(classes))
     decode, encode, write = msgspec.json.decode, msgspec.json.encode, sys.stdout.buffer.write
     waiting = {}
-    for line in sys.stdin.buffer:
-        record = decode(line)
-        if "label" in record:
-            learn(waiting.pop(record["id"]), record["label"])
-        else:
+    for record in csv.DictReader(sys.stdin) if format_ == "csv" else map(decode, sys.stdin.buffer):
+        if "text" in record:
             features = waiting[record["id"]] = featurize(record)
             write(encode({"id": record["id"], "label": predict(features)}) + b"\n")
+        if label := record.get("label"):
+            learn(waiting.pop(record["id"]), label)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Messages per CPU-second of `metasift filter` and the library, beside the peers."""
 
+import csv
 import gzip
 import itertools
 import os
@@ -21,6 +22,7 @@ from benchmarks.report import Table, main
 from metasift import Sifter
 
 METASIFT = [sys.executable, "-m", "metasift"]
+TWEETS = "crisis_informative"
 DELAY = 100
 RIVER_MESSAGES = 10_000
 
@@ -30,17 +32,21 @@ class Case(NamedTuple):
     stream: str
     messages: int
     label_every: int  # 0: labels for the first thousand messages only
-    rounds: int = 1
+    rounds: int = 3
+    nested: bool = False  # with synthetic attributes, as tickets have them
+    format: str = "jsonl"
 
 
 CASES = [
-    Case("tweets, 2 classes, 1 label in 10", "crisis_informative", 250_000, 10, rounds=7),
-    Case("the same, a million", "crisis_informative", 1_000_000, 10, rounds=3),
-    Case("the same, one message", "crisis_informative", 1, 10),
-    Case("tweets, no labels after the first 1,000", "crisis_informative", 250_000, 0),
-    Case("tweets, every label", "crisis_informative", 100_000, 1),
+    Case("tweets, 2 classes, 1 label in 10", TWEETS, 250_000, 10, rounds=7),
+    Case("the same, a million", TWEETS, 1_000_000, 10),
+    Case("the same, one message", TWEETS, 1, 10),
+    Case("tweets, no labels after the first 1,000", TWEETS, 250_000, 0),
+    Case("tweets, every label", TWEETS, 100_000, 1),
     Case("short questions, 77 classes, 1 label in 10", "banking77", 100_000, 10),
     Case("long mail, 2 classes, 1 label in 10", "spamassassin", 40_000, 10),
+    Case("tweets with nested attributes, 1 label in 10", TWEETS, 100_000, 10, nested=True),
+    Case("tweets as CSV, a label in 1 row of 10", TWEETS, 100_000, 10, format="csv"),
 ]
 
 
@@ -58,11 +64,27 @@ def events(data: Path, case: Case) -> list[dict[str, Any]]:
     for number, row in enumerate(itertools.islice(itertools.cycle(rows), case.messages)):
         id_ = str(uuid.UUID(int=rng.getrandbits(128)))
         stream.append(row | {"id": id_, "text": f"{row['text']} n{number}"})
+        if case.nested:
+            stream[-1]["user"] = {"name": f"u{rng.randrange(5000)}", "tier": rng.choice("abc")}
+            stream[-1] |= {"size": rng.randrange(1000), "tags": rng.sample("uvwxyz", 2)}
+        if case.format == "csv":
+            stream[-1]["label"] *= number % case.label_every == 0
+            continue
         labels.append({"id": id_, "label": stream[-1].pop("label")})
         due = number - DELAY
         if due >= 0 and (due % case.label_every == 0 if case.label_every else due < 1000):
             stream.append(labels[due])
     return stream
+
+
+def write(stream: list[dict[str, Any]], file: Path) -> None:
+    if file.suffix == ".csv":
+        with file.open("w", encoding="utf-8", newline="") as table:
+            writer = csv.DictWriter(table, stream[0])
+            writer.writeheader()
+            writer.writerows(stream)
+    else:
+        file.write_bytes(msgspec.json.Encoder().encode_lines(stream))
 
 
 def cost(command: list[str], source: Path | None = None) -> Cost:
@@ -86,19 +108,22 @@ def cost(command: list[str], source: Path | None = None) -> Cost:
 
 
 def filter_row(data: Path, case: Case, folder: Path) -> list[object]:
-    stream, file, state = events(data, case), folder / "events.jsonl", folder / "state"
+    stream, file, state = events(data, case), folder / f"events.{case.format}", folder / "state"
     classes = str(max(2, len({event.get("label") for event in stream}) - 1))
     peer = [sys.executable, "-m", "benchmarks.peers"]
-    file.write_bytes(msgspec.json.Encoder().encode_lines(stream))
+    write(stream, file)
     pairs = []
     for _ in range(case.rounds):
         shutil.rmtree(state, ignore_errors=True)
-        ours = cost([*METASIFT, "filter", "--state", str(state)], file)
-        pairs.append((ours, cost([*peer, "vw", classes], file)))
+        ours = cost([*METASIFT, "filter", "--state", str(state), "--format", case.format], file)
+        pairs.append((ours, cost([*peer, "vw", classes, case.format], file)))
     ours, vw = (sorted(costs)[case.rounds // 2] for costs in zip(*pairs, strict=True))
     start = stream[: RIVER_MESSAGES * 5 // int(classes) if int(classes) > 5 else 5 * RIVER_MESSAGES]
-    file.write_bytes(msgspec.json.Encoder().encode_lines(start))
-    river = sum("text" in event for event in start) / cost([*peer, "river", classes], file).cpu
+    write(start, file)
+    river = (
+        sum("text" in event for event in start)
+        / cost([*peer, "river", classes, case.format], file).cpu
+    )
     rate = case.messages / ours.cpu
     rates = [rate, case.messages / vw.cpu, vw.cpu / ours.cpu, river, rate / river]
     return [case.name, case.messages, *rates, ours.megabytes]
@@ -158,7 +183,8 @@ def measure(data: Path, quick: bool) -> list[Table]:
     cases = CASES[:1] if quick else CASES
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        filter_row(data, CASES[0]._replace(messages=5000, rounds=1), folder)  # compiles the kernels
+        for nested in False, True:  # compiles the kernels
+            filter_row(data, CASES[0]._replace(messages=5000, rounds=1, nested=nested), folder)
         filtering = [filter_row(data, cases[0], folder)]
         starting = start_rows(folder)
         filtering += [filter_row(data, case, folder) for case in cases[1:]]
@@ -171,8 +197,8 @@ def measure(data: Path, quick: bool) -> list[Table]:
             " labels come 100 messages late. metasift has its defaults and stores everything. The"
             " peers (`benchmarks/peers.py`) store nothing and use single words: Vowpal Wabbit"
             " `--oaa` from Python, and River's naive Bayes on the first 50,000 lines or fewer."
-            " The first row is the median of seven alternating runs and the second of three; the"
-            " others are single runs.",
+            " The nested attributes are synthetic: an object of two names, a number and a list. The"
+            " first row is the median of seven alternating runs, and the others of three.",
             ["Case", "Messages", "metasift", "VW", "Ratio", "River", "Ratio", "metasift's MB"],
             filtering,
         ),

@@ -43,6 +43,17 @@ def test_batch_boundaries_do_not_matter(events, unbroken):
     assert outcomes == unbroken
 
 
+def test_a_made_up_id_can_be_named_in_the_batch_that_makes_it():
+    records = [{"text": "a", "label": "x"}, *({"text": f"b {n}", "n": n} for n in range(20))]
+    with Sifter() as first, Sifter() as at_once:
+        outcomes = first.sift(records)
+        later = [{"id": outcomes[5].id, "label": "y"}, records[6] | {"id": outcomes[6].id}]
+        outcomes += first.sift(later)
+        assert at_once.sift(records + later) == outcomes
+    assert len({decision.id for decision in outcomes[:21]}) == 21
+    assert (outcomes[21].status, outcomes[22]) == ("learned", outcomes[6])
+
+
 @pytest.mark.parametrize("crash", [False, True])
 def test_a_restart_carries_on_with_the_same_decisions(tmp_path, events, unbroken, crash):
     outcomes = []
