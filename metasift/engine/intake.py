@@ -71,15 +71,16 @@ class Intake:
 
     def _not_simply_new(self, batch: Batch, rows: dict[str, int], named: list[str]) -> set[str]:
         """The ids of messages that come again, or were spoken of before they came."""
-        ids, nameless = batch.messages.ids, "" in rows
+        ids = batch.messages.ids
         apart = {id_ for id_ in (*self._known, *self._waiting) if id_ in rows}
         if len(rows) < len(ids):
             apart.update(id_ for id_, count in Counter(ids).items() if count > 1 and id_)
         early = zip(named, batch.places, strict=True)
         apart.update(id_ for id_, place in early if id_ and rows.get(id_, -1) >= place)
-        # An id that this batch makes up may be named in it too, if it is a file sent once more.
-        if nameless and any(i.startswith(MADE_UP) for i in {*rows, *named} - self._known.keys()):
-            apart.add("")
+        if "" in rows:  # an id that this batch makes up may be named in it too
+            alike = {id_ for id_ in (*rows, *named) if id_.startswith(MADE_UP)}
+            if foreseen := alike - self._known.keys():
+                apart |= {"", *foreseen}
         return apart
 
     def _take(self, batch: Batch) -> None:
