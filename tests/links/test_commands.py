@@ -131,3 +131,9 @@ def test_the_profile_command_ranks_for_a_situation(tmp_path):
         main, [*query, "--given", "company=family", "--given", "item=drama"]
     )
     assert json.loads(result.stdout)["yes"] == pytest.approx(found["items"]["drama"], abs=1e-4)
+
+
+def test_users_and_items_are_names_though_they_look_like_numbers(tmp_path):
+    rows = [f"{user},1.1,5\n{user},1.10,1\n" for user in [*range(25), "guest"]]
+    (table := tmp_path / "r.csv").write_text("user,item,rating\n" + "".join(rows))
+    assert list(json.loads(links("profile", table, "guest", "--json"))["items"]) == ["1.1", "1.10"]

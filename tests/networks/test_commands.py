@@ -94,6 +94,28 @@ def test_predict_keeps_the_rows_and_names_what_it_could_not_use():
     assert "unused: who" in result.stderr and "'often'" in result.stderr
 
 
+@pytest.mark.parametrize("name", ["new.csv", "new.jsonl"])
+def test_predict_copies_ids_and_codes_as_they_are(name):
+    Path("new.csv").write_text("account,version,smoke\n1234567890123456789,1.10,yes\n,2.0,no\n")
+    Path("new.jsonl").write_text(
+        '{"account": 1234567890123456789, "version": "1.10", "smoke": "yes"}\n'
+        '{"version": "2.0", "smoke": "no"}\n'
+    )
+    rows = net(f"predict asia.bif {name} --target lung").stdout.splitlines()[1:]
+    assert [row.split(",")[:2] for row in rows] == [["1234567890123456789", "1.10"], ["", "2.0"]]
+
+
+def test_numbers_that_are_names_keep_their_spelling():
+    Path("v.csv").write_text("version;load;crash\n" + "1.1;0,5;no\n1.10;1,5;yes\n" * 20)
+    net("learn v.csv --nominal version --arc version->crash --out v.bif")
+    assert load("v.bif").nodes["version"].states == ("1.1", "1.10")
+    assert (
+        net("predict v.bif v.csv --target crash").stderr
+        == "error 0.0% on the 40 rows with a crash\n"
+    )
+    assert answer("score v.bif v.csv")["log_likelihood"] < -55
+
+
 def test_samples_can_be_scored_and_are_safe_in_a_spreadsheet():
     save(Network([Node("a", ["=1+1", "-5"], [0.5, 0.5])]), "m.json")
     net("sample m.json --rows 100 --out s.csv")

@@ -48,7 +48,8 @@ def profile(
     if any("=" not in each for each in given):
         raise InputError("--given takes COLUMN=VALUE, such as companion=family")
     situation = dict(each.split("=", 1) for each in given)
-    profiles = Profiles(read_table(table, reading), *columns, context, traits)
+    ratings = read_table(table, reading, lambda name: name in columns[:2])
+    profiles = Profiles(ratings, *columns, context, traits)
     if user is None:
         found = profiles.newcomer(traits={t: situation.pop(t) for t in traits if t in situation})
     else:

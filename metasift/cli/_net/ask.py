@@ -4,7 +4,14 @@ from pathlib import Path
 
 import click
 
-from metasift.cli._net.common import assignments, csv_out, json_flag, model_argument, write_csv
+from metasift.cli._net.common import (
+    assignments,
+    csv_out,
+    json_flag,
+    model_argument,
+    table_for,
+    write_csv,
+)
 from metasift.cli._reading import TABLE, with_reading
 from metasift.cli._terminal import echo_json, echo_table, printable
 from metasift.config.reading import Reading
@@ -50,11 +57,11 @@ def query(model: str, target: str, given: tuple[str, ...], reading: Reading, as_
 @with_reading(*TABLE)
 def predict(model: str, table: str, target: str, out: str, reading: Reading) -> None:
     """Add the likeliest state of a variable, and its posterior, to each row of a table."""
-    from metasift.messages.readers.frame import read_table
     from metasift.metanet.network.frames import match_columns
     from metasift.networks import load
 
-    network, frame = load(model), read_table(table, reading)
+    network = load(model)
+    frame = table_for(network, table, reading)
     posteriors, codes = network.posteriors(target, frame), network.encode(frame).codes
     notes, used = [], match_columns(list(frame.columns), network.nodes)
     if unused := [column for column in frame.columns if column not in used.values()]:

@@ -17,6 +17,8 @@ from metasift.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from metasift.networks import Network
+
 model_argument = click.argument("model", type=click.Path(exists=True, dir_okay=False))
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 csv_out = click.option("--out", metavar="FILE", default="-", help="CSV to write [standard output].")
@@ -44,7 +46,7 @@ def with_table(command: Command) -> Command:
         from metasift.metanet.network.variables import as_number, unknown
         from metasift.networks import Discretiser
 
-        frame = read_table(table, reading)
+        frame = read_table(table, reading, {*ignore, *arguments["nominal"]}.__contains__)
         for name in ignore:
             if name not in frame:
                 raise unknown("column", name, frame.columns)
@@ -58,6 +60,19 @@ def with_table(command: Command) -> Command:
     for flag in reversed(TABLE_FLAGS):
         wrapped = flag(wrapped)
     return click.argument("table")(wrapped)
+
+
+def table_for(model: Network, table: str, reading: Reading) -> pd.DataFrame:
+    """Only what the model knows as numbers is read as numbers, so ids and codes stay whole."""
+    from metasift.messages.readers.frame import read_table
+    from metasift.metanet.network.variables import as_number, state_name
+
+    numeric = {
+        each.name.strip().casefold()
+        for each in model.variables
+        if each.cuts or all(state_name(as_number(state)) == state for state in each.states)
+    }
+    return read_table(table, reading, lambda name: name.strip().casefold() not in numeric)
 
 
 def assignments(texts: Iterable[str], names: Iterable[str], flag: str) -> dict[str, str]:

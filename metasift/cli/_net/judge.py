@@ -2,7 +2,7 @@
 
 import click
 
-from metasift.cli._net.common import echo_facts, json_flag, model_argument
+from metasift.cli._net.common import echo_facts, json_flag, model_argument, table_for
 from metasift.cli._reading import TABLE, with_reading
 from metasift.config.reading import Reading
 
@@ -15,9 +15,9 @@ from metasift.config.reading import Reading
 def score(model: str, table: str, reading: Reading, as_json: bool) -> None:
     """Score a model on a table: its likelihood, MDL and log Cooper-Herskovits."""
     from metasift import networks
-    from metasift.messages.readers.frame import read_table
 
-    network, frame = networks.load(model), read_table(table, reading)
+    network = networks.load(model)
+    frame = table_for(network, table, reading)
     facts = {"rows": len(frame), "log_likelihood": float(network.log_likelihood(frame).sum())}
     if not isinstance(network, networks.Metanetwork):
         facts["mdl"] = networks.score(network, frame, "mdl")
