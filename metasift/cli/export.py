@@ -10,6 +10,8 @@ import click
 from metasift.cli.options import with_settings
 from metasift.config.settings import Settings
 
+OTHER_TABLES = (".tsv", ".xls", ".xlsx", ".ods", ".parquet")
+
 
 @click.command("export")
 @click.argument("file", default="-")
@@ -29,6 +31,8 @@ def command(file: str, format_: str | None, settings: Settings) -> None:
     from metasift.storage.store import Store
 
     name = file.lower()
+    if not format_ and name.removesuffix(".gz").endswith(OTHER_TABLES):
+        raise click.UsageError(f"{file}: an export is JSON lines or CSV; end its name in .csv")
     as_csv = format_ == "csv" if format_ else name.endswith((".csv", ".csv.gz"))
     with ExitStack() as stack:
         store = stack.enter_context(Store.reader(settings.state))

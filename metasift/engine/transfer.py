@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import re
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
@@ -15,8 +16,10 @@ from metasift.config.reading import Reading
 from metasift.config.settings import Settings
 from metasift.errors import InputError
 from metasift.messages import exchange
+from metasift.messages.readers.jsonl import KEY
 from metasift.messages.readers.paths import sources
 from metasift.messages.readers.read import Readers
+from metasift.messages.readers.rows import folded
 from metasift.messages.types import Event, Message, Precedent, Rejected
 from metasift.storage.entries import decode_attributes
 from metasift.storage.store import Store
@@ -58,8 +61,7 @@ def export_csv(store: Store, write: Write, limits: Limits) -> int:
 def read_precedents(path: str, settings: Settings, reading: Reading) -> Iterator[list[Event]]:
     """The labelled messages of any file, as precedents. Feedback and bad records pass through."""
     for source, format_ in sources(path, reading):
-        is_export = exchange.EXPORTED.match(source.head)
-        readers = Readers(replace(settings, fields=Fields()) if is_export else settings, reading)
+        readers = Readers(replace(settings, fields=_fields(source.head, settings.fields)), reading)
         for batch in readers.events(source, format_):
             yield [
                 _precedent(exchange.restored(event, format_ in ("csv", "tsv")), source.name)
@@ -67,6 +69,18 @@ def read_precedents(path: str, settings: Settings, reading: Reading) -> Iterator
                 else event
                 for event in batch
             ]
+
+
+def _fields(head: bytes, given: Fields) -> Fields:
+    """An export has the default names. Other names hold only if it has all of those too."""
+    if not exchange.EXPORTED.match(head):
+        return given
+    first = head.partition(b"\n")[0]
+    cells = KEY.findall(first) if first.startswith(b"{") else re.split(rb"[,;\t|]", first)
+    names = {folded(cell.decode(errors="replace").replace('"', "")) for cell in cells}
+    if names.issuperset(map(folded, (given.id, given.ts, given.label, *given.text))):
+        return given
+    return Fields(ignore=tuple(name for name in given.ignore if name not in exchange.SPECIAL))
 
 
 def _precedent(message: Message, origin: str) -> Precedent | Rejected:

@@ -83,3 +83,25 @@ def test_a_table_without_ids_is_imported_once_and_unlabelled_rows_are_named(tmp_
         result = metasift("import", tmp_path / "a.csv", "--state", tmp_path / "s", code=1)
         assert expected in result.stdout and "needs a label" in result.stderr
     assert json.loads(exported(tmp_path / "s"))["text"] == "'Tis down"
+
+
+@pytest.mark.parametrize("name", ["e.csv", "e.jsonl"])
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--ignore-field code", {"label": "a", "text": "body", "queue": "b"}),
+        ("--text-field body --ignore-field code", {"label": "a", "text": "body", "queue": "b"}),
+        ("--label-field queue --ignore-field label", {"label": "b", "text": "body", "code": "c"}),
+    ],
+)
+def test_the_fields_of_an_export_can_be_left_out_or_mapped(tmp_path, name, flags, expected):
+    (tmp_path / "e.csv").write_text("id,ts,label,text,code,queue\r\n1,,a,body,c,b\r\n")
+    line = '{"id":"1","ts":null,"label":"a","text":"body","code":"c","queue":"b"}\n'
+    (tmp_path / "e.jsonl").write_text(line)
+    metasift("import", tmp_path / name, "--state", tmp_path / "s", *flags.split())
+    assert json.loads(exported(tmp_path / "s")) == {"id": "1", "ts": None, **expected}
+
+
+def test_an_export_is_not_given_the_name_of_another_format(state, tmp_path):
+    assert ".csv" in metasift("export", tmp_path / "e.xlsx", "--state", state, code=2).stderr
+    assert not (tmp_path / "e.xlsx").exists()
