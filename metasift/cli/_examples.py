@@ -4,6 +4,7 @@ from collections import deque
 
 import click
 
+from metasift.cli._terminal import Complaints, counted
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
 from metasift.errors import InputError
@@ -26,17 +27,20 @@ def messages_in(file: str, settings: Settings, reading: Reading, rows: int = ROW
 
     messages: deque[Message] = deque()
     by_id: dict[str, Message] = {}
+    complaints = Complaints()
     for batch in read_events(file, settings, reading):
         for event in batch:
             if isinstance(event, Rejected):
-                raise InputError(f"{event.origin}: {event.reason}")
-            if isinstance(event, Message):
+                complaints.add(event.origin, event.reason)
+            elif isinstance(event, Message):
                 messages.append(event)
                 by_id[event.id] = event
                 if len(messages) > rows:
                     by_id.pop(messages.popleft().id, None)
             elif isinstance(event, Feedback) and event.id in by_id:
                 by_id[event.id].label = event.label
+    if complaints.count:
+        click.echo(f"{counted(complaints.count, 'record')} left out.", err=True)
     spellings: dict[str, str] = {}
     for message in messages:
         if message.label:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from metasift.cli._terminal import echo_table, percent
+from metasift.cli._terminal import counted, echo_table, percent
 
 GRID_CLASSES = 8  # with more, the commonest mistakes are listed instead
 MISTAKES = 15
@@ -15,9 +15,10 @@ def echo_report(report: dict[str, Any]) -> None:
     counts = f"{report['messages']:,} messages, {report['scored']:,} scored"
     late = f" {report['delay']:,} messages late" if report["delay"] else ""
     click.echo(f"{counts}, {report['learned']:,} labels learned{late}")
-    for key, words in ("repeats", "repeated rows counted once"), ("rejected", "records refused"):
-        if report[key]:
-            click.echo(f"{report[key]:,} {words}")
+    if report["repeats"]:
+        click.echo(f"{counted(report['repeats'], 'repeated row')} counted once")
+    if report["rejected"]:
+        click.echo(f"{counted(report['rejected'], 'record')} refused")
     for section in _errors, _classes, _confusion, _calibration:
         click.echo()
         section(report)

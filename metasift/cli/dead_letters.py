@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from metasift.cli._store import existing_sifter
-from metasift.cli._terminal import Complaints, echo_table, moment
+from metasift.cli._terminal import Complaints, counted, echo_table, moment
 from metasift.cli.options import DECIDING, FIELDS, with_settings
 from metasift.config.settings import Settings
 from metasift.errors import InputError, NotFoundError
@@ -83,7 +83,7 @@ def replay(
             elif isinstance(outcome, Decision):
                 click.echo(msgspec.json.encode(outcome))
     if complaints.count:
-        raise InputError(f"{complaints.count:,} were kept; see --record and --learn")
+        raise InputError(f"{counted(complaints.count, 'letter')} kept; see --record and --learn")
 
 
 @command.command()
@@ -98,7 +98,7 @@ def discard(numbers: Sequence[int], everything: bool, settings: Settings) -> Non
         chosen = [letter.number for letter in _chosen(sifter.store, numbers, everything)]
         for number in chosen:
             dead_letters.remove(sifter.store, number)
-    click.echo(f"Discarded {len(chosen):,} dead letters.")
+    click.echo(f"Discarded {counted(len(chosen), 'dead letter')}.")
 
 
 def _chosen(store: "Store", numbers: Sequence[int], everything: bool) -> Iterator["DeadLetter"]:

@@ -7,7 +7,7 @@ import click
 
 from metasift.cli._reading import MESSAGES, with_reading
 from metasift.cli._store import MODEL
-from metasift.cli._terminal import Complaints
+from metasift.cli._terminal import Complaints, counted
 from metasift.cli.options import FIELDS, with_settings
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
@@ -40,5 +40,5 @@ def command(files: Sequence[str], settings: Settings, reading: Reading) -> None:
     click.echo(f"Imported: {summary or 'nothing'}.")
     if complaints.count:
         raise click.ClickException(
-            f"{complaints.count:,} records were refused; see `metasift dead-letters list`"
+            f"{counted(complaints.count, 'record')} refused; see `metasift dead-letters list`"
         )

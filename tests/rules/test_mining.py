@@ -55,6 +55,8 @@ def test_a_store_a_table_and_feedback_lines_give_the_same_rules(cli):
     assert "refund" in expected
     assert cli("rules", "mine", "t.csv", t_csv=table) == expected
     assert cli("rules", "mine", "t.jsonl", t_jsonl=later) == expected
+    mined = cli("rules", "mine", "t.csv", t_csv=table.rstrip() + "\nExported on Monday\n")
+    assert mined.startswith("t.csv:") and mined.endswith(f"\n1 record left out.\n{expected}")
 
 
 def test_two_tests_that_only_work_together_are_found(cli):
