@@ -13,6 +13,7 @@ SMALL = {
     "http.buffer_bytes": 15_000,
     "http.request_records": 10,
     "http.queue": 10,
+    "limits.message_bytes": 9100,
     "http.timeout": 1,
 }
 
@@ -44,6 +45,13 @@ def test_too_many_records_are_refused_whole(small, body):
     before = small.client.get("/v1/status").json()["position"]
     assert small.client.post("/v1/messages", content=body).status_code == 413
     assert small.client.get("/v1/status").json()["position"] == before
+
+
+@pytest.mark.parametrize("load", [b"1", b"NaN"])
+def test_each_record_of_an_array_is_held_to_the_limit_of_one(small, load):
+    body = b'[{"note": "%s"}, {"text": "\\ud83d", "load": %s}]' % (b"x" * 9100, load)
+    large, sound = small.client.post("/v1/messages", content=body).json()
+    assert "limits.message_bytes" in large["error"] and "route" in sound
 
 
 def test_a_compressed_body_is_refused(small):

@@ -40,7 +40,7 @@ class FeedbackRecord(msgspec.Struct):
 class Intake:
     def __init__(self, settings: Settings) -> None:
         self._parser = Parser(settings)
-        self._most = settings.http.request_records
+        self._settings = settings
         self._label_field = settings.fields.label
 
     def routes(self) -> list[Route]:
@@ -92,7 +92,7 @@ class Intake:
     def _parse(
         self, body: bytes, content_type: bytes, read: Reading, path: str
     ) -> tuple[Shape, Batch]:
-        shape, records = read_records(body, content_type, self._parser, self._most)
+        shape, records = read_records(body, content_type, self._parser, self._settings)
         batch = Batch.of(read(records))
         for number, refused in batch.refusals():
             refused.origin = path if shape == "object" else f"{path}:{number + 1}"

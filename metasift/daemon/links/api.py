@@ -120,8 +120,8 @@ class LinksApi:
         return pages
 
     async def _take(self, call: Call) -> Response:
-        kind, most = call.headers.get(b"content-type", b""), call.settings.http.request_records
-        shape, records = read_records(call.body, kind, self._decoder, most)
+        kind = call.headers.get(b"content-type", b"")
+        shape, records = read_records(call.body, kind, self._decoder, self._settings)
         candidates = self._offered(records[0]) if shape == "object" else None
         parsed = []
         for number, record in enumerate(records, 1):
