@@ -162,6 +162,17 @@ def test_quotes_in_a_tsv_that_never_quotes_are_text(read):
     assert [event.text for event in events] == ['"Go" he said', '"win now', "ok"]
 
 
+def test_stray_quotes_do_not_join_the_rows_of_a_tsv(read):
+    events = read('label\ttext\nham\t"keep\nspam\twin\nham\tit"\nham\t"two\nlines"\n', "sms.tsv")
+    assert [event.text for event in events] == ['"keep', "win", 'it"', "two\nlines"]
+
+
+def test_prose_without_spaces_needs_a_text_column_too(read):
+    with pytest.raises(InputError, match="--text-field"):
+        read("内容,label\n磁盘已经满了请尽快处理,a\n服务器从今天早上起无法访问,b\n")
+    assert read("城市,label\n北京,a\n乌鲁木齐,b\n")[0].attributes == {"城市": "北京"}
+
+
 def test_quoted_line_breaks_survive_the_edge_of_a_chunk(read):
     text = "line\n" * 300 + "end"
     events = read("id,text\n" + "".join(f'{i},"{text}"\n' for i in range(1000)))
@@ -201,6 +212,11 @@ def test_a_frame_keeps_states_as_written(tmp_path):
     assert frame["state"].tolist() == ["None", "NA", "TRUE"]
     assert frame["code"].tolist() == ["01", "02", None]
     assert frame["size"].fillna(-1).tolist() == [1.5, -1, 3]
+
+
+def test_a_frame_reads_numbers_as_messages_do(tmp_path):
+    (path := tmp_path / "table.csv").write_text('n,x\n"$1,250.50",a\n-$5.00,b\n０．５,c\n')
+    assert read_table(path)["n"].tolist() == [1250.5, -5, 0.5]
 
 
 def test_a_frame_refuses_a_bad_row(tmp_path):

@@ -55,7 +55,7 @@ class Column:
                 self.order = _evident_order(found)
 
     def number(self, cell: str, usual_mark: str | None) -> int | float | None:
-        if INTEGER.fullmatch(cell):
+        if INTEGER.fullmatch(cell := _bare(cell)):
             return int(cell)
         marks = _marks(cell)
         if not marks:
@@ -69,7 +69,7 @@ class Column:
 
     def value(self, cell: str, usual_mark: str | None) -> Scalar:
         """What the cell would be in JSON."""
-        if (number := self.number(_bare(cell), usual_mark)) is not None:
+        if (number := self.number(cell, usual_mark)) is not None:
             return number
         if len(cell) <= 5:
             return WORDS.get(cell.lower(), cell)
@@ -109,7 +109,8 @@ class Column:
 
 
 def _bare(cell: str) -> str:
-    return (cell if cell.isascii() else cell.translate(FULL_WIDTH)).strip(CURRENCIES)
+    cell = (cell if cell.isascii() else cell.translate(FULL_WIDTH)).strip(CURRENCIES)
+    return f"-{cell[1:].lstrip(CURRENCIES)}" if cell.startswith("-") else cell
 
 
 def _marks(cell: str) -> list[str]:

@@ -66,8 +66,13 @@ class RowCutter:
             start, reader = done, self._reader(ahead)
             try:
                 for cells in reader:
-                    yield self._row(done, cells)
-                    done = start + reader.line_num
+                    end = start + reader.line_num
+                    if end > done + 1 and self._are_rows(lines[done:end], len(cells)):
+                        for index in range(done, end):
+                            yield from self._alone(index, lines[index].rstrip("\n"))
+                    else:
+                        yield self._row(done, cells)
+                    done = end
             except csv.Error:
                 end = start + reader.line_num
                 if end > len(lines) and not last and sum(map(len, lines[done:])) <= self._limit:
@@ -84,6 +89,11 @@ class RowCutter:
 
     def _reader(self, lines: Iterable[str]) -> "Reader":
         return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
+
+    def _are_rows(self, lines: list[str], width: int) -> bool:
+        """Whether these are whole rows of a TSV, which two stray quotes seem to make one."""
+        tabs = {line.count("\t") for line in lines if line.strip()}
+        return self._delimiter == "\t" and width > 1 and tabs == {width - 1}
 
     def _mended(self, lines: list[str]) -> list[str] | None:
         """The cells, if these lines are one row once spaces after closing quotes are dropped."""

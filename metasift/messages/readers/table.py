@@ -17,6 +17,8 @@ from metasift.messages.readers.source import Record, Source
 from metasift.messages.types import Scalar
 
 PROSE_WORDS = 4  # on average, in the cells of a column that is surely text
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"  # Thai, Japanese and Chinese
+WORD = re.compile(rf"[{UNSPACED}]{{1,3}}|[^\s{UNSPACED}]+")
 TOTAL = re.compile(r"(?:grand )?totals?:?", re.I)
 
 
@@ -108,5 +110,5 @@ class Table:
 
 def _is_prose(cells: Collection[str]) -> bool:
     distinct = set(cells)
-    words = sum(len(cell.split()) for cell in distinct)
+    words = sum(len(WORD.findall(cell)) for cell in distinct)
     return 2 * len(distinct) > len(cells) and words >= PROSE_WORDS * len(distinct)
