@@ -1,6 +1,7 @@
 """The `metasift` command: it finds the others, and turns errors into one line."""
 
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -46,3 +47,5 @@ def main() -> None:
     """Filter and route message streams, and keep learning."""
     # Our matrices are small: further BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the locale's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")

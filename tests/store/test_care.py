@@ -1,8 +1,10 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 
 from metasift import Sifter
+from metasift.cli.main import main
 from metasift.engine.forgetting import forget
 from metasift.storage import outbox, snapshots
 from metasift.storage.store import Store
@@ -149,3 +151,9 @@ def test_dead_letters_are_listed_replayed_and_discarded(state):
     metasift("dead-letters", "discard", 3, "--state", state)
     status = shown(state, "status")
     assert (status["dead_letters"]["kept"], status["precedents"]) == (0, 151)
+
+
+def test_a_label_that_the_terminal_cannot_encode_is_escaped(tmp_path):
+    decide(tmp_path, [{"text": "disk", "label": "故障"}])
+    listed = CliRunner("latin-1").invoke(main, ["labels", "list", "--state", str(tmp_path)])
+    assert r"\u6545\u969c" in listed.stdout
