@@ -56,6 +56,7 @@ spec:
         runAsNonRoot: true
         runAsUser: 10001
         fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch  # or each start opens the store's files to the group
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: metasift
