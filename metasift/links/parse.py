@@ -12,13 +12,14 @@ from metasift.links.access_log import request_record
 from metasift.links.context import AGENT_LENGTH, ROBOT, device_of, moment_of, source_of, value_of
 from metasift.links.layout import Layout, layout_of
 from metasift.links.sessions import Session, Sessions
-from metasift.links.urls import is_asset, is_private, page_of, redacted
+from metasift.links.urls import is_asset, is_private, page_of
 from metasift.links.visit import LeftOut, Visit
 from metasift.messages.types import Rejected
 from metasift.messages.values import flatten, to_name
 
 SCALARS = {str, int, float, bool, type(None)}
 REQUEST_LINE = re.compile(r"([A-Z]{3,8}) (\S.*?)(?: +HTTP/[\d.]+)?\s*", re.S)
+KEY_OR_CONTENT = re.compile(rb"""(?P<key>[{,]\s*"[a-zA-Z_][\w-]*"\s*:)|[^\s{}\[\]:,"'/\\]""")
 STATUSES: dict[object, int] = {form: n for n in range(100, 600) for form in (n, str(n))}
 
 Record = dict[Any, Any]
@@ -53,7 +54,7 @@ class VisitParser:
             if type(record) is str:
                 return self._visit(request_record(record))
             if type(record) is Rejected:
-                return Rejected(record.reason, redacted(record.raw), origin or record.origin)
+                return Rejected(record.reason, _masked(record.raw), origin or record.origin)
             raise InputError("a visit must be an object or a line of an access log")
         except InputError as error:
             return Rejected(str(error), _outline(record), origin)
@@ -189,7 +190,12 @@ def _fault(page: str, method: str, status: int | None, session: Session | None) 
 
 
 def _outline(record: Any) -> bytes:
-    """What is kept of a refused record: the names of its fields, or its redacted text."""
+    """What is kept of a refused record: the names of its fields, or its masked text."""
     if isinstance(record, dict):
         return json.dumps(dict.fromkeys(record, "...")).encode()[:2000]
-    return redacted(record.encode(errors="replace")) if isinstance(record, str) else b""
+    return _masked(record.encode(errors="replace")) if isinstance(record, str) else b""
+
+
+def _masked(raw: bytes) -> bytes:
+    """Any part of an unreadable record may be a secret, so only its keys and punctuation stay."""
+    return KEY_OR_CONTENT.sub(lambda found: found["key"] or b"x", raw[:2000])

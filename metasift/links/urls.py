@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 
 SITE = re.compile(r"(?:[a-z][a-z0-9+.-]*:)//(?:[^/?#]*@)?(?P<host>[^/?#]*)", re.I)
-PATH = re.compile(r"/[^\s\"]*")
 QUERY = re.compile(r"\?[^?\s=]+=")
 PATH_END = re.compile(r"[?#]|;\w*(?:sessionid|sessid|sid)=|%3F[\w.-]+(?:=|%3D)", re.I)
 ASSET = re.compile(
@@ -27,7 +26,6 @@ SECRET_WORD = re.compile(
 )
 # A long part of a path, in which digits and letters, or the two cases, keep changing places.
 RANDOM = re.compile(r"(?:^|/)(?=[^/]{16})[^/]*?(?:\d[a-zA-Z]+\d|[a-z][A-Z]{2}|[A-Z][a-z][A-Z])")
-QUERY_STRING = re.compile(r"\?[^\s\"]+|[^\s\"=]+=[^\s\"]*")
 
 
 def page_of(text: str, keep_query: Collection[str] = ()) -> str:
@@ -63,10 +61,3 @@ def is_private(page: str) -> bool:
 def host_of(address: str) -> str | None:
     site = SITE.match(address)
     return site["host"].lower().removeprefix("www.") if site else None
-
-
-def redacted(raw: bytes) -> bytes:
-    """A record that could not be read, less its addresses, query strings and private paths."""
-    text = QUERY_STRING.sub("[query]", raw[:2000].decode(errors="replace"))
-    text = PATH.sub(lambda path: "[path]" if is_private(path[0]) else path[0], text)
-    return CLIENT_ADDRESS.sub("[address]", text).encode()

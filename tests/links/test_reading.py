@@ -13,6 +13,7 @@ from metasift.links.parse import VisitParser
 from metasift.links.read import VisitReader
 from metasift.links.urls import page_of
 from metasift.links.visit import Visit
+from metasift.messages.parse import Parser
 from metasift.messages.types import Rejected
 from tests.browser import AGENT
 
@@ -178,7 +179,7 @@ def test_a_path_with_a_key_or_an_email_address_is_kept_nowhere(path):
     parser = VisitParser(settings())
     assert parser.parse(line(path)) == parser.parse({"session": 1, "page": path}) == "private"
     assert parser.parse({"session": 1, "page": "/", "landing": path}).fields == {}
-    assert parser.parse(f"broken {path}").raw == b"broken [path]"
+    assert set(parser.parse(f"broken {path}").raw) == set(b"x /")
 
 
 @pytest.mark.parametrize(
@@ -232,6 +233,13 @@ def test_refused_records_are_redacted():
     for record in "192.0.2.1 broken /a?q=private", {"ip": "192.0.2.1", "q": "private"}:
         raw = parser.parse(record).raw
         assert raw and b"192.0" not in raw and b"private" not in raw
+
+
+def test_an_unreadable_record_keeps_only_its_keys_and_punctuation():
+    parser, decode = VisitParser(settings()), Parser(settings()).decode
+    cut_short = decode(b'{"session": "s1", "email": "jo@a.example", "pin": 1234')
+    assert parser.parse(cut_short).raw == b'{"session": "xx", "email": "xxxxxxxxxxxx", "pin": xxxx'
+    assert parser.parse('pc.example - jo [01/Aug "GET').raw == b'xxxxxxxxxx x xx [xx/xxx "xxx'
 
 
 def test_chosen_parameters_name_a_page_and_a_page_never_names_another_site():
