@@ -1,5 +1,7 @@
 """Learning the model anew from the precedents alone."""
 
+from copy import copy
+
 from metasift.engine import replay, teaching, trial
 from metasift.engine.classifier import Classifier
 from metasift.engine.keeper import Keeper
@@ -15,10 +17,13 @@ def rebuild(store: Store, keeper: Keeper, repair: Repair) -> None:
     repair.start_afresh()
     classifier = trial.blank(pipeline.settings, [], pipeline.statements)
     pipeline.forget_judgements()
+    monitor = pipeline.monitor
     for segment in replay.precedents(store, pipeline.position):
-        pipeline.monitor.observe(segment.changes, classifier.contexts)
-        pipeline.monitor.settle(classifier.context_names())
+        as_decided = list(map(copy, segment.changes))  # classifying notes its own foresight
         pipeline.regime = int(segment.classify(classifier).regimes[-1])
+        monitor.settle(classifier.context_names())
+        monitor.observe(as_decided, classifier.contexts)
+    monitor.settle(classifier.context_names())
     if _history(classifier) != _history(pipeline.classifier):
         regime_names.clear(store)  # the numbers no longer mean what they did
     pipeline.adopt(classifier)

@@ -62,6 +62,8 @@ class Repair:
         if len(seqs) < LEAST_LABELS:
             raise InputError(f"it takes {LEAST_LABELS} labelled decisions to judge a retraining")
         if action == CONTEXT and not (context := context or self._worst_context()):
+            if pipeline.classifier.context_names():
+                raise InputError("no context has had errors lately; name the one to re-estimate")
             raise InputError("no attribute acts as context, so there is none to re-estimate")
         if context and context[0].casefold() not in pipeline.classifier.context_names():
             raise InputError(f"the attribute {context[0]!r} does not act as context")

@@ -72,6 +72,15 @@ def test_a_daemon_keeps_deciding_while_it_retrains(spoiled):
         assert sifter.sift({"text": "my parcel is lost"}).label == "shipping"
 
 
+def test_the_worst_context_is_still_known_after_a_rebuild():
+    with Sifter(model={"context": ["tenant"]}) as sifter:
+        sifter.sift(tickets(300, noise=0.1))
+        before = sifter.status()["efficiency"]
+        sifter.rebuild()
+        assert sifter.status()["efficiency"] == before
+        assert sifter.retrain("context")["context"][0] == "tenant"
+
+
 @pytest.mark.parametrize("action", ["reweigh", "context", "relearn"])
 def test_a_candidate_that_does_not_win_changes_nothing(action):
     first, later = tickets(400, noise=0.2), tickets(500, seed=1, noise=0.2, prefix="n")
