@@ -29,9 +29,11 @@ KINDS = ("attribute", "number", "word", "lead", "pair", "gram", "shape")
 # How many words of a text give each kind of token, and how many characters of a word give grams.
 MOST_WORDS, MOST_PAIRS, LEAD_WORDS, GRAM_WORDS, GRAM_LETTERS = 600, 80, 4, 48, 16
 TITLE_WORDS, SHORT_TEXT, LONGEST_NUMBER = 30, 18, 12
-SHAPES = 7 + LONGEST_NUMBER
+SHAPES, MOST_LINES = 7 + LONGEST_NUMBER, 24
 LINE_FEED, CARRIAGE_RETURN, SLASH, SPACE, ZERO = map(ord, "\n\r/ 0")
-MOST_TOKENS = SHAPES + MOST_WORDS + TITLE_WORDS + MOST_PAIRS + GRAM_WORDS * GRAM_LETTERS
+MOST_TOKENS = (
+    SHAPES + 2 * MOST_LINES + MOST_WORDS + TITLE_WORDS + MOST_PAIRS + GRAM_WORDS * GRAM_LETTERS
+)
 SEEN = 2048  # slots of the set that drops a row's repeated words and pairs; well above their most
 
 
@@ -149,6 +151,29 @@ def shape_tokens(out: Features, at: int, row: int, traits: NDArray[np.uint32]) -
 
 
 @inlined
+def line_tokens(out: Features, at: int, row: int, seen: NDArray[np.int64]) -> int:
+    """The first word and the first pair of later lines: greetings, headings, quotes, signatures."""
+    words, first, full = out.words, out.words.starts[row], at + 2 * MOST_LINES - 1
+    end = min(words.starts[row + 1], first + MOST_WORDS)
+    for word in range(np.uint64(first + 1), np.uint64(end)):
+        if ends_line(words, word - np.uint64(1)) and at < full:
+            value = words.hashes[word] >> np.uint64(2)
+            at = put_once(out, at, value, SHAPE, 0, row, seen)
+            if wide(word) + 1 < end and not ends_line(words, word):
+                value += words.hashes[word + np.uint64(1)]
+                at = put_once(out, at, value, SHAPE, 0, row, seen)
+    return at
+
+
+@inlined
+def ends_line(words: Words, word: np.uint64) -> bool:
+    """For a word that is not the last of its text."""
+    after = words.codes[np.uint32(words.ends[word])]
+    before = words.codes[np.uint32(words.begins[word + np.uint64(1)] - 1)]
+    return bool((after == LINE_FEED) | (after == CARRIAGE_RETURN) | (before == LINE_FEED))
+
+
+@inlined
 def lead_words(words: Words, row: int) -> int:
     """A short first line is a title, and leads as a whole."""
     first = words.starts[row]
@@ -236,6 +261,7 @@ def tokenize(
     for row in range(len(out.starts) - 1):
         at = word_tokens(out, attribute_tokens(out, out.starts[row], row), row, seen)
         at = shape_tokens(out, gram_tokens(out, at, row, traits, chosen), row, traits)
+        at = line_tokens(out, at, row, seen)
         begin_kind(out, at, row, len(KINDS))
         out.starts[row + 1] = at
 
@@ -257,7 +283,7 @@ def featurize(messages: Sequence[Message]) -> Features:
     words = split_words(columns.texts if all(columns.texts) else list(map(text_of, messages)))
     attributes = read_attributes(columns.attributes)
     rows = len(messages)
-    from_text = min(len(words.codes) + 3 * len(words.hashes) + SHAPES * rows, rows * MOST_TOKENS)
+    from_text = min(len(words.codes) + 5 * len(words.hashes) + SHAPES * rows, rows * MOST_TOKENS)
     room = from_text + 3 * len(attributes.names) + 1
     starts, fingerprints = np.zeros(rows + 1, np.int64), np.empty(rows, np.uint64)
     tokens, bounds = np.empty(room, np.uint32), np.empty((rows, len(KINDS) + 1), np.int32)

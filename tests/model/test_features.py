@@ -4,7 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metasift.messages.features import MOST_TOKENS, PAIR, SHAPE, WORD, featurize, token_span
+from metasift.messages.features import (
+    MOST_LINES,
+    MOST_TOKENS,
+    PAIR,
+    SHAPE,
+    SHAPES,
+    WORD,
+    featurize,
+    token_span,
+)
 from metasift.messages.types import Message
 from metasift.messages.words import split_words
 from tests.model.drive import Driver, best, message
@@ -78,6 +87,19 @@ def test_near_numbers_share_tokens_and_far_ones_do_not():
 def test_numbers_of_one_length_give_one_shape():
     assert tokens("call 1234 or 56 now", SHAPE) == tokens("call 9876 or 10 now", SHAPE)
     assert tokens("call 1234 or 56 now", SHAPE) != tokens("call 123 or 456 now", SHAPE)
+
+
+@pytest.mark.parametrize("gap", ["\n", "\r\n", " \n", "\n\n  "])
+def test_the_start_of_a_later_line_is_a_shape(gap):
+    plain = tokens("see you Best wishes Ann", SHAPE)
+    added = tokens(f"see you{gap}Best wishes Ann", SHAPE) - plain
+    assert len(added) == 2
+    assert added <= tokens("thanks\nbest wishes from Bo", SHAPE)
+
+
+def test_many_lines_give_a_bounded_number_of_shapes():
+    text = "\n".join(f"a{n} b{n}" for n in range(500))
+    assert len(tokens(text, SHAPE)) <= SHAPES + 2 * MOST_LINES
 
 
 def test_a_list_is_read_as_its_items():
