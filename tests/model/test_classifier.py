@@ -232,6 +232,14 @@ def test_reweighing_learns_to_distrust_evidence_that_has_gone_wrong(trained):
     assert trained.classifier.predict(stream).max(axis=1).mean() < before - 0.25
 
 
+def test_reweighing_on_an_easy_stretch_keeps_the_doubt_learned_before():
+    driver, easy = Driver(), desk(500, seed=6)
+    driver.train(desk(600, noise=0.3))
+    driver.decide(easy)
+    driver.classifier.reweigh([driver.traces[m.id] for m in easy], [m.label for m in easy])
+    assert driver.classifier.predict(easy).max() < 0.95
+
+
 def test_two_classes_are_read_as_they_would_be_among_more():
     stream = [each for each in desk(150, noise=0.1) if each.label != "account"]
     two, three = Driver(), Driver()

@@ -217,11 +217,13 @@ class Fusion:
         return out, np.ascontiguousarray(table[:, :size]).view(f"S{2 * size}").ravel().tolist()
 
     def refit(self, raw: Sequence[bytes], labels: NDArray[np.int32], classes: Classes) -> None:
-        """Become as unsure of the weights as at the start, and train them on these traces."""
-        self._belief.posterior[:-2], self._belief.posterior[-1, LABELS] = (
-            np.diag(self._priors.variances),
-            0,
-        )
+        """Become as unsure of the weights as at the start, and train them on these traces.
+
+        The hedge may only rise: weights always look sound on the traces that they were fitted to.
+        """
+        posterior = self._belief.posterior
+        hedge = posterior[-1, HEDGE]
+        posterior[:-2], posterior[-1, LABELS] = np.diag(self._priors.variances), 0
         count = len(raw)
         ops, rows, anywhere = (
             np.full(count, LEARN, np.int8),
@@ -234,6 +236,7 @@ class Fusion:
         scores = np.zeros((count, len(self.columns), len(classes.names)), np.float32)
         classes, silent = classes._replace(counts=self.counts.copy()), np.zeros(0, np.bool_)
         self.run(script, classes, scores, silent, dict(enumerate(raw)))
+        posterior[-1, HEDGE] = max(hedge, posterior[-1, HEDGE])
 
     def state(self) -> State:
         return saved(self._belief, "belief") | {"counts": np.trim_zeros(self.counts, "b").copy()}
