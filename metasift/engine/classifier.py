@@ -38,7 +38,7 @@ def gains_of(margins: Floats, novelty: Floats, keys: NDArray[np.int64]) -> Float
 
     A lot, drawn from the key, keeps a run of like messages from taking the whole budget.
     """
-    return np.array(1 - margins + novelty + 0.6 * (keys * 0.6180339887 % 1), np.float32)
+    return np.array(1 - margins + novelty + 1.2 * (keys * 0.6180339887 % 1), np.float32)
 
 
 class Classifier:

@@ -20,8 +20,8 @@ from metasift.metanet.tape import Tape
 # The source, mean and spread of a column's weight, by the first part of its name.
 PRIORS = {
     "relevance": ("relevance", 0.95, 0.25),
-    "class shares": ("tables", -0.05, 0.35),
-    "novelty": ("tables", 2.4, 1.2),
+    "class shares": ("tables", 0.0, 0.35),
+    "novelty": ("tables", 3.0, 1.2),
     "likelihood": ("tables", 0.0, 0.18),
     "lift": ("tables", 0.0, 0.13),
     "last labels": ("recent labels", 0.0, 0.22),
@@ -51,7 +51,7 @@ FIRST_WEIGHTS = {
     "recent errors: context": 0.08,
 }
 # Meaning repeats much of what relevance says, so a message that has both trusts relevance less.
-OVERLAP = Column("relevance beside meaning", "relevance", -0.4, 0.2)
+OVERLAP = Column("relevance beside meaning", "relevance", -0.35, 0.3)
 MEANING = [*(Column(name, "meaning", *prior) for name, prior in BY_MEANING.items()), OVERLAP]
 
 
@@ -73,7 +73,7 @@ class Evidence:
         self.columns = [
             *learned((*self.network.columns, *self.recent.columns)),
             *(Column(name, "precedents", 0.5, 0.22) for name in self.precedents.columns),
-            *(Column(name, "tables", 2.5, 1.2) for name in self.names.columns),
+            *(Column(name, "tables", 2.0, 1.5) for name in self.names.columns),
             # A wrong rule fades by its own record, so it must not drag the others down.
             *(Column(name, "rules", 1.0, 0.15, least=0.3) for name in self.experts.columns),
             *(Column(name, "attributes", 0.15, 0.3) for name in self.attributes.columns),

@@ -159,7 +159,7 @@ def line_tokens(out: Features, at: int, row: int, seen: NDArray[np.int64]) -> in
         if ends_line(words, word - np.uint64(1)) and at < full:
             value = words.hashes[word] >> np.uint64(2)
             at = put_once(out, at, value, SHAPE, 0, row, seen)
-            if wide(word) + 1 < end and not ends_line(words, word):
+            if wide(word) + 1 < end and not ends_line(words, np.uint64(word)):
                 value += words.hashes[word + np.uint64(1)]
                 at = put_once(out, at, value, SHAPE, 0, row, seen)
     return at

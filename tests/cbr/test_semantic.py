@@ -108,9 +108,16 @@ def test_a_name_speaks_for_its_class_until_labels_take_over(make, monkeypatch):
     early = stream.ask(question)[0][NAME]
     assert early[1] > early[0] + 0.5
     assert early[2] == 0
-    for name in ("lostCard", "exchange_rate") * 6:
+    for name in ("lostCard", "exchange_rate") * 12:
         stream.teach("hello", name)
     assert stream.ask(question)[0][NAME] == pytest.approx(early / 2)
+
+
+def test_a_name_says_nothing_for_a_message_like_all_the_others(make):
+    stream = make()
+    for name in "ab":
+        stream.teach("hello", name)
+    assert stream.ask("hello")[0][NAME] == pytest.approx(0, abs=1e-3)
 
 
 def test_inner_layers_tell_a_question_from_a_report_on_a_new_topic(make):

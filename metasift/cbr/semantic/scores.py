@@ -8,13 +8,14 @@ from metasift.cbr.semantic.vectors import Summary
 
 # With the mean and spread of each one's weight before any label.
 COLUMNS = {
-    "manner by prototype": (0.6, 0.2),
-    "manner by ridge": (0.4, 0.2),
-    "topic by neighbours": (0.2, 0.2),
-    "topic by nearest": (0.4, 0.2),
-    "topic by name": (0.8, 0.3),
+    "manner by prototype": (0.4, 0.28),
+    "manner by ridge": (0.35, 0.16),
+    "topic by neighbours": (0.12, 0.2),
+    "topic by nearest": (0.3, 0.2),
+    "topic by name": (0.75, 0.25),
 }
 NEIGHBOURS, SHARPNESS, NOISE = 32, 2.0, 0.1
+NAME_LABELS = 3
 
 
 def score(embedding: Vector, known: Summary, names: Vector) -> NDArray[np.float64]:
@@ -23,7 +24,8 @@ def score(embedding: Vector, known: Summary, names: Vector) -> NDArray[np.float6
     Prototype: how far x lies from the mean of all vectors, in the direction of the class's mean.
     Ridge: the estimate of the class's indicator, x' P (the sum of its vectors).
     Nearest: the cosine to the class's nearest vector.
-    Name: the cosine to the class's name, over sqrt(1 + labels per class).
+    Name: the cosine to the class's name less that of the mean vector, which some names are always
+    nearer to, over sqrt(1 + labels per class / NAME_LABELS).
 
     Neighbours and nearest heed the regime's own vectors alone. The rest heed those of all
     regimes, so that a new one, which may be a false alarm, does not start from nothing.
@@ -37,7 +39,9 @@ def score(embedding: Vector, known: Summary, names: Vector) -> NDArray[np.float6
         known.sums @ (known.inverse @ manner),
         by_neighbours(cosines, known) if len(cosines) else np.zeros(count),
         nearest,
-        names[known.classes] @ topic / np.sqrt(1 + known.labels / count),
+        names[known.classes]
+        @ (topic - known.centre)
+        / np.sqrt(1 + known.labels / count / NAME_LABELS),
     )
     scores: NDArray[np.float64] = np.array(rows) * (4 * np.log1p(count))
     return scores

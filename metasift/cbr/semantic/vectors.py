@@ -25,6 +25,7 @@ class Summary(NamedTuple):
     mean: NDArray[np.float64]  # of the MANNER vectors
     directions: NDArray[np.float64]  # from `mean` to each class's mean, at length 1
     topics: Vector  # of the whole ring, by slot
+    centre: NDArray[np.float64]  # the mean of the TOPIC vectors
     inverse: NDArray[np.float64]  # the ring's P
 
 
@@ -41,6 +42,7 @@ class Vectors:
         self._added = 0
         # By label: the number of MANNER vectors, and their sum.
         self._sums: dict[int, tuple[int, NDArray[np.float64]]] = {}
+        self._topic_sum = np.zeros(dimensions)
         self._summaries: dict[int, Summary] = {}  # by regime, since the last change
 
     @property
@@ -79,6 +81,7 @@ class Vectors:
         if count + sign:
             manner = self._vectors[MANNER, slot].astype(np.float64)
             self._sums[label] = count + sign, total + sign * manner
+        self._topic_sum += sign * self._vectors[TOPIC, slot]
         self._summaries.clear()
 
     @property
@@ -104,6 +107,7 @@ class Vectors:
             mean,
             unit(sums / counts[:, None] - mean),
             self._vectors[TOPIC, : self._added],
+            self._topic_sum / counts.sum(),
             self._inverse,
         )
 
