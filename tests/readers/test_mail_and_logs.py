@@ -1,5 +1,7 @@
 from email.message import EmailMessage
 
+import pytest
+
 from metasift.messages.types import Message, Rejected
 from tests.readers.helpers import events_of
 
@@ -85,3 +87,48 @@ def test_log_lines(read):
     assert stamped == Message("", "ERROR db: timeout", ts=1706693400)
     assert isinstance(bad, Rejected) and bad.origin.endswith("messages:4")
     assert plain == Message("", "anything, else")
+
+
+@pytest.mark.parametrize(
+    "sender",
+    [
+        '"Boss <boss@corp.example>" <eve@x.example>',
+        "=?utf-8?q?Boss_=3Cboss@corp.example=3E?= <eve@x.example>",
+        "boss@corp.example <eve@x.example>",
+        "eve@x.example (Boss <boss@corp.example>)",
+        "eve@x.example, Boss <boss@corp.example>",
+        "Doe, Eve <eve@x.example>",
+        "=?utf-8?q?Eve_=3Ceve@x.example=3E?=",
+    ],
+)
+def test_the_sender_is_the_address_and_not_the_name_shown(read, sender):
+    (event,) = read(f"From: {sender}\n\nhello", "a.eml")
+    assert event.attributes == {"from": "eve@x.example", "from_domain": "x.example"}
+
+
+@pytest.mark.parametrize(
+    ("declared", "used", "text"),
+    [
+        ("", "cp1252", "déjà vu"),
+        ("us-ascii", "utf-8", "déjà vu"),
+        ("iso-8859-1", "cp1252", "it’s €5"),
+        ("gb2312", "gbk", "電子郵件"),
+        ("ks_c_5601-1987", "cp949", "똠방각하"),
+        ("windows-874", "cp874", "สวัสดี"),
+    ],
+)
+def test_a_mail_is_decoded_as_mail_programs_do(read, declared, used, text):
+    content = f"Content-Type: text/plain; charset={declared}\n\n{text}".encode(used)
+    assert read(content, "a.eml")[0].text == text
+
+
+def test_html_reads_as_it_is_shown(read):
+    page = '<meta charset="koi8-r"><p>re<b>fund</b><br>if 1 < 2 > 0<img alt="a>b">привет'
+    (event,) = read(f"Content-Type: text/html\n\n{page}".encode("koi8-r"), "a.eml")
+    assert event.text == "refund if 1 < 2 > 0 привет"
+
+
+@pytest.mark.parametrize("name", ["счёт.pdf", "=?UTF-8?B?0YHRh9GR0YIucGRm?="])
+def test_names_in_headers_are_decoded(read, name):
+    headers = f'Subject: C:\\users {name}\nContent-Type: application/pdf; name="{name}"'
+    assert read(f"{headers}\n\nx", "a.eml")[0].text == "C:\\users счёт.pdf\n\nсчёт.pdf"

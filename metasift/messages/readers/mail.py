@@ -1,7 +1,6 @@
 """Mail: one message (.eml, or a file of a Maildir), or many in an mbox."""
 
 import hashlib
-import html
 import re
 from collections.abc import Iterator
 from email import message_from_bytes
@@ -9,12 +8,13 @@ from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message as Mail
 from email.policy import Compat32
-from email.utils import parseaddr
 
 from metasift.config.settings import Settings
+from metasift.messages.readers.charsets import decoded
 from metasift.messages.readers.formats import SEPARATOR
 from metasift.messages.readers.lines import blocks, too_large
 from metasift.messages.readers.log import fields_record
+from metasift.messages.readers.markup import declared_charset, visible_text
 from metasift.messages.readers.source import Record, Source
 from metasift.messages.types import Rejected
 
@@ -22,9 +22,9 @@ ATTACHMENT_ROOM = 16  # a mail may be this many times the size of a message
 HEADER_LENGTH = 4000
 REMEMBERED_IDS = 100_000
 ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
-HIDDEN = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.DOTALL)
-TAG = re.compile(r"<[^<>]*>")
-LINK = re.compile(r"""\bhref\s*=\s*["']?(https?://[^\s"'<>]+)""", re.I)
+ENCODED_WORD = re.compile(r"=\?[^?\s]+\?[bq]\?[^?]*\?=", re.I)
+ENCODED_WORDS = re.compile(rf"{ENCODED_WORD.pattern}(?:\s*{ENCODED_WORD.pattern})*", re.I)
+DISPLAYED = re.compile(r'"(?:[^"\\]|\\.)*"(?!@)|\([^()]*\)')  # a quoted name, or a comment
 
 
 class ShortHeaders(Compat32):
@@ -32,7 +32,8 @@ class ShortHeaders(Compat32):
 
     def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
         name, value = super().header_source_parse(sourcelines)
-        return name, value[:HEADER_LENGTH]
+        value = value[:HEADER_LENGTH]
+        return name, decoded(value.encode("ascii", "surrogateescape"), None)
 
 
 class MailReader:
@@ -104,21 +105,35 @@ class MailReader:
         return f"{id_ or 'mail'}-{digest}"
 
 
+def _raw_header(mail: Mail, name: str) -> str:
+    return " ".join(str(mail.get(name, "")).split())
+
+
 def _header(mail: Mail, name: str) -> str:
-    found = (value for key, value in mail.raw_items() if key.lower() == name.lower())
-    value = _text(str(next(found, "")).encode("ascii", "surrogateescape"), None)
+    return _plain(_raw_header(mail, name))
+
+
+def _plain(value: str) -> str:
+    return " ".join(ENCODED_WORDS.sub(_decoded_words, value).split())
+
+
+def _decoded_words(words: re.Match[str]) -> str:
     try:
-        parts = decode_header(value)
-    except HeaderParseError:
-        parts = [(value, None)]
-    # Beside an encoded word, plain text comes back as bytes in Python's own escape codec.
-    texts = (p if isinstance(p, str) else _text(p, c or "raw-unicode-escape") for p, c in parts)
-    return " ".join("".join(texts).split())
+        parts = decode_header(words[0])
+    except (HeaderParseError, UnicodeError):
+        return words[0]
+    return "".join(p if isinstance(p, str) else decoded(p, charset) for p, charset in parts)
 
 
 def _address(mail: Mail, name: str) -> str:
-    value = _header(mail, name)
-    return (_bracketed(value) if "<" in value else parseaddr(value.split(",")[0])[1]).lower()
+    """The first one. A name shown beside it is the sender's to choose, and may look like one."""
+    value = _raw_header(mail, name)
+    for text in DISPLAYED.sub(" ", ENCODED_WORD.sub(" ", value)), _plain(value):
+        for mailbox in text.split(","):
+            words = re.split(r"[\s:;]+", _bracketed(mailbox[max(mailbox.rfind("<"), 0) :]))
+            if found := [word for word in words if "@" in word]:
+                return found[-1].strip("\"'").lower()
+    return _bracketed(DISPLAYED.sub(" ", value)).lower()  # a local one, such as root
 
 
 def _bracketed(value: str) -> str:
@@ -133,19 +148,9 @@ def _body(part: Mail) -> str:
         return "\n\n".join(texts[:1] if part.get_content_subtype() == "alternative" else texts)
     attached = part.get_content_disposition() == "attachment"
     if attached or part.get_content_maintype() not in ("text", "multipart"):
-        return str(part.get_filename(""))
+        return _plain(str(part.get_filename("")))
     payload = part.get_payload(decode=True)
-    text = _text(payload, part.get_content_charset()) if isinstance(payload, bytes) else ""
+    data, charset = payload if isinstance(payload, bytes) else b"", part.get_content_charset()
     if part.get_content_subtype() == "html":
-        visible = TAG.sub(
-            lambda tag: " ".join(["", *LINK.findall(tag[0]), ""]), HIDDEN.sub("", text)
-        )
-        text = " ".join(html.unescape(visible).split())
-    return text.strip()
-
-
-def _text(data: bytes, charset: str | None) -> str:
-    try:
-        return data.decode(charset or "utf-8", "replace")
-    except (LookupError, ValueError):  # senders make up the names of character sets
-        return data.decode("utf-8", "replace")
+        return visible_text(decoded(data, charset or declared_charset(data)))
+    return decoded(data, charset).strip()
