@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from metasift.config.text import read_text
 from metasift.errors import InputError
 from metasift.metanet.levels.drawing import to_svg
 from metasift.metanet.levels.hybrid import hybrid_relevance
@@ -218,10 +219,9 @@ def load(path: str | PathLike[str]) -> Network:
         raise InputError(f"{file}: the name of a saved model ends in {', '.join(sorted(READERS))}")
     if file.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{file}: a network file may have up to {MAX_FILE_BYTES >> 20} MiB")
+    text = read_text(file)
     try:
-        return READERS[ending](file.read_text("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{file}: not UTF-8 text; save it as UTF-8") from None
+        return READERS[ending](text)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
 

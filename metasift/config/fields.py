@@ -11,3 +11,12 @@ class Fields(Section, frozen=True):
     ts: str = "ts"
     label: str = "label"
     ignore: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.label in (self.id, self.ts, *self.text):
+            raise ValueError(f"{self.label!r} holds the label, so it cannot be another field too")
+
+    @property
+    def of_feedback(self) -> set[str]:
+        """A labelled record with no other fields than these is feedback."""
+        return {self.id, self.label, self.ts, *self.ignore}

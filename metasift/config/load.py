@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -12,10 +13,18 @@ from msgspec import inspect
 
 from metasift.config.section import Secret
 from metasift.config.settings import Settings
-from metasift.errors import SettingsError
+from metasift.config.text import read_text
+from metasift.errors import InputError, SettingsError
 
 PREFIX = "METASIFT_"
 FROM_FILE = "_file"
+TRUTHS = {"yes": True, "on": True, "no": False, "off": False}
+TOML_SLIPS = {
+    "[“”„‘’]": "write straight quotes",
+    r'"[^"]*\\': "a text with backslashes needs single quotes",
+    r"=\s*(True|False|TRUE|FALSE|yes|no|on|off)\b": "write true or false",
+    r"=[\s\[]*[^\s\d\"'\[{]": "text needs quotes",
+}
 
 
 def load_settings(
@@ -36,10 +45,8 @@ def load_settings(
     for name, value in given.items():
         if name not in kinds:
             name, value = name.removesuffix(FROM_FILE), _read_secret(name, value)
-        if isinstance(value, str) and _is_list(kinds[name]):
-            value = [item.strip() for item in value.split(",") if item.strip()]
-        if isinstance(value, str) and isinstance(kinds[name], inspect.DictType):
-            value = _json_table(name, value)
+        if isinstance(value, str):
+            value = _from_text(name, value, kinds[name])
         *sections, key = name.split(".")
         table = tree
         for section in sections:
@@ -66,16 +73,21 @@ def setting_kinds(
 
 def _read(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise SettingsError(f"cannot read settings from {file}: {error}") from None
+        return tomllib.loads(text := read_text(file))
+    except InputError as error:
+        raise SettingsError(str(error)) from None
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1]
+        hints = (f"; {hint}" for slip, hint in TOML_SLIPS.items() if re.search(slip, line))
+        raise SettingsError(f"cannot read settings from {file}: {error}{next(hints, '')}") from None
 
 
 def _read_secret(name: str, path: object) -> str:
     try:
-        return Path(str(path)).read_text(encoding="utf-8-sig").strip()
-    except (OSError, ValueError) as error:
-        raise SettingsError(f"cannot read {name}: {error}") from None
+        return read_text(str(path)).strip()
+    except InputError as error:
+        raise SettingsError(f"{name}: {error}") from None
 
 
 def _known(
@@ -97,7 +109,8 @@ def _known(
 def _from_environment(environment: Mapping[str, str], names: list[str]) -> dict[str, Any]:
     variables = {PREFIX + name.upper().replace(".", "_"): name for name in names}
     found: dict[str, Any] = {}
-    for variable, text in environment.items():
+    for variable, written in environment.items():
+        text = written.strip("\r\n")  # as from a file with CRLF, or a secret made by `echo`
         if not variable.startswith(PREFIX) or variable == PREFIX + "CONFIG" or not text:
             continue
         # Kubernetes defines METASIFT_PORT=tcp://... and the like for a Service named metasift.
@@ -109,18 +122,32 @@ def _from_environment(environment: Mapping[str, str], names: list[str]) -> dict[
     return found
 
 
-def _json_table(name: str, text: str) -> Any:
+def _from_text(name: str, text: str, kind: inspect.Type) -> Any:
+    """A variable's or a flag's text, in a form that msgspec converts."""
+    if isinstance(kind, inspect.DictType):
+        return _json(text, f"{name} must be given as a JSON object")
+    if _is_list(kind):
+        if re.fullmatch(r"\s*\[.*\]\s*", text, re.DOTALL):
+            return _json(text, f'{name} must be given as a,b or as ["a", "b"]')
+        return [item.strip() for item in text.split(",") if item.strip()]
+    if isinstance(kind, inspect.BoolType):
+        return TRUTHS.get(text.lower(), text)
+    return f"0{text}" if isinstance(kind, inspect.FloatType) and text.startswith(".") else text
+
+
+def _json(text: str, problem: str) -> Any:
     try:
         return msgspec.json.decode(text)
     except msgspec.DecodeError:
-        raise SettingsError(f"{name} must be given as a JSON object") from None
+        raise SettingsError(problem) from None
 
 
 def _unknown(name: str, names: Iterable[str], where: str) -> SettingsError:
     known = list(names)
     last = name.rpartition(".")[2].removeprefix(PREFIX)
     misplaced = [each for each in known if each.endswith((f".{last}", f"_{last}")) or each == last]
-    close = misplaced or difflib.get_close_matches(name, known, n=1)
+    switches = [each for each in known if each in (f"{name}.enabled", f"{name}_ENABLED")]
+    close = switches or misplaced or difflib.get_close_matches(name, known, n=1)
     hint = f"; did you mean {close[0]}?" if close else ""
     return SettingsError(f"unknown setting {name}{where}{hint}")
 

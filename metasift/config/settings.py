@@ -25,13 +25,13 @@ class Retention(Section, frozen=True):
 
 
 class Settings(Section, frozen=True):
-    state: str = "metasift-state"
+    state: Annotated[str, msgspec.Meta(min_length=1)] = "metasift-state"
     rules: str | None = None
     min_confidence: Share = 0.5
     coverage: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.9
     review_budget: Share = 0.05
     capacity: tuple[str, ...] = ()
-    costs: dict[str, dict[str, Annotated[float, msgspec.Meta(ge=0)]]] = {}
+    costs: dict[str, dict[str, Annotated[float, msgspec.Meta(ge=0, le=1e15)]]] = {}
     wanted: tuple[str, ...] = ()
     retrain: bool = True
 

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 
 import msgspec
 
+from metasift.config.fields import Fields
+from metasift.errors import InputError
+from metasift.messages.readers.columns import is_prose, matched, missing_column, named_fields
 from metasift.messages.types import Decision, Outcome, Rejected
 
 if TYPE_CHECKING:
@@ -22,21 +25,70 @@ def is_one(value: object) -> bool:
 
 
 def to_record(value: Any) -> Any:
+    if hasattr(value, "to_frame") and not any(isinstance(name, str) for name in value.index):
+        raise InputError("this Series is a column, not a record; give its to_frame('text')")
     return dict(value) if hasattr(value, "keys") else value
 
 
-def to_records(frame: "pd.DataFrame") -> list[dict[Any, Any]]:
-    return frame.to_dict("records")
+def to_records(frame: "pd.DataFrame", fields: Fields) -> list[Any]:
+    """The rows as those of a CSV file would be read."""
+    columns = _columns(frame, fields)
+    is_feedback = fields.label in columns and columns.keys() <= fields.of_feedback
+    if len(frame) and not is_feedback:
+        _check_text(columns, fields)
+    rows = zip(*columns.values(), strict=True) if columns else [()] * len(frame)
+    records = [dict(zip(columns, row, strict=True)) for row in rows]
+    if not is_feedback:
+        return records
+    reason = "the row has an id but no label"  # a gap is no retraction
+    return [
+        Rejected(reason, repr(record).encode()) if record[fields.label] is None else record
+        for record in records
+    ]
+
+
+def _columns(frame: "pd.DataFrame", fields: Fields) -> dict[str, list[Any]]:
+    """By name, with None for gaps. An index counts if it is named as the id or the time."""
+    wanted = named_fields(fields)
+    names = matched(list(map(_name, frame.columns)), wanted)
+    found: list[tuple[str, Any]] = [(name, frame.iloc[:, at]) for at, name in enumerate(names)]
+    for level, name in enumerate(matched(list(map(_name, frame.index.names)), wanted)):
+        if name in (fields.id, fields.ts) and name not in names:
+            found.append((name, frame.index.get_level_values(level)))
+    same: dict[str, list[list[Any]]] = {}
+    for name, column in found:
+        if name in same and name in (fields.id, fields.label, fields.ts):
+            raise InputError(f"the frame has two columns named {name!r}")
+        same.setdefault(name, []).append(column.to_numpy(object, na_value=None).tolist())
+    return {
+        name: each[0] if len(each) == 1 else list(zip(*each, strict=True))
+        for name, each in same.items()
+    }
+
+
+def _name(column: object) -> str:
+    return ".".join(filter(None, map(str, column))) if isinstance(column, tuple) else str(column)
+
+
+def _check_text(columns: dict[str, list[Any]], fields: Fields) -> None:
+    holders = {*fields.text, *(name.partition(".")[0] for name in fields.text)}
+    if not holders or holders & columns.keys():
+        return
+    others = (columns[name] for name in columns.keys() - named_fields(fields))
+    texts = ([cell for cell in cells if isinstance(cell, str)] for cells in others)
+    if fields.text != Fields().text or any(map(is_prose, texts)):
+        raise missing_column("the frame", fields.text[0], 'fields={"text": ...}', columns)
 
 
 def to_frame(outcomes: Sequence[Outcome], like: "pd.DataFrame") -> "pd.DataFrame":
     """One row for each outcome, under the index of the input."""
     import pandas as pd
 
+    blank = dict.fromkeys(Decision.__struct_fields__) | {"review": False}
     rows = [
-        {"id": o.id, "error": o.reason} if isinstance(o, Rejected) else msgspec.structs.asdict(o)
+        blank | {"id": o.id, "error": o.reason}
+        if isinstance(o, Rejected)
+        else blank | msgspec.structs.asdict(o)
         for o in outcomes
     ]
-    return pd.DataFrame(
-        rows, index=like.index, columns=None if rows else Decision.__struct_fields__
-    )
+    return pd.DataFrame(rows, index=like.index, columns=None if rows else list(blank))

@@ -1,8 +1,8 @@
 """The rules file, read again whenever it changes."""
 
 import logging
-from pathlib import Path
 
+from metasift.config.text import read_text
 from metasift.errors import InputError
 from metasift.metanet.experts.parser import parse_rules
 from metasift.metanet.experts.statements import Statement
@@ -14,7 +14,7 @@ class RulesFile:
     """A file that is wrong at the start is an error. Later, the rules before it stay in force."""
 
     def __init__(self, path: str | None) -> None:
-        self._path = None if path is None else Path(path)
+        self._path = path
         self.problem: str | None = None
         self._text = self._seen = self._read()
         self.statements: list[Statement] = self._parse(self._text)
@@ -36,10 +36,10 @@ class RulesFile:
 
     def _read(self) -> str:
         try:
-            return self._path.read_text(encoding="utf-8-sig") if self._path else ""
-        except (OSError, UnicodeDecodeError) as error:
+            return read_text(self._path) if self._path else ""
+        except InputError:
             self._text = "\0"  # whatever the file holds when it can be read again is news
-            raise InputError(f"cannot read the rules in {self._path}: {error}") from None
+            raise
 
     def _parse(self, text: str) -> list[Statement]:
         return parse_rules(text, str(self._path)) if text else []

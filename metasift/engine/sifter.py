@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import repeat
 from pathlib import Path
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Self, overload
 
 import msgspec
@@ -55,14 +56,15 @@ class Sifter:
     ...     sifter.sift({"text": "server down again"}).label
     'outage'
 
-    Without `state` nothing outlives the object. Further keywords are settings, such as
-    `rules="support.rules"`. A `live` Sifter belongs to a daemon: it counts capacity by the clock
-    and retrains in the background. Use a Sifter from one thread at a time.
+    Without `state`, the folder is that of `settings`; without both, or with None, nothing outlives
+    the object. Further keywords are settings, such as `rules="support.rules"`. A `live` Sifter
+    belongs to a daemon: it counts capacity by the clock and retrains in the background. Use a
+    Sifter from one thread at a time.
     """
 
     def __init__(
         self,
-        state: str | Path | None = None,
+        state: str | Path | EllipsisType | None = ...,
         settings: Settings | None = None,
         *,
         live: bool = False,
@@ -71,6 +73,10 @@ class Sifter:
     ) -> None:
         if settings and overrides:
             raise SettingsError("give either a Settings object or keywords, not both")
+        if state is ...:
+            state = settings.state if settings else None
+        if state == "" or (read_only and state is None):
+            raise SettingsError("name the store's folder")
         self.settings = settings or load_settings(overrides=overrides, environment={})
         self.parser = Parser(self.settings)
         # Called in the transaction, with feedback on messages that this store does not hold.
@@ -107,9 +113,9 @@ class Sifter:
         A bad record raises InputError if it came alone; among others it is answered as Rejected.
         """
         if frames.is_frame(records):
-            return frames.to_frame(self.sift(frames.to_records(records)), records)
+            return frames.to_frame(self.sift(self._listed(records)), records)
         if not frames.is_one(records):
-            return self.process(self.parser.events(list(records)))
+            return self.process(self.parser.events(self._listed(records)))
         (outcome,) = self.process([self.parser.event(frames.to_record(records))])
         if isinstance(outcome, Rejected):
             raise InputError(outcome.reason)
@@ -198,7 +204,7 @@ class Sifter:
 
     def nearest(self, record: Record, count: int = 5) -> list[dict[str, Any]]:
         """The precedents most like a message, which is not stored."""
-        (message,) = self._messages([record])
+        (message,) = self._messages([frames.to_record(record)])
         return explanation.precedents(self.store, self.classifier, message, count)
 
     def status(self) -> dict[str, Any]:
@@ -223,7 +229,7 @@ class Sifter:
         """Let deferred messages through, past the limit. Returns them, routed to their labels."""
         released = []
         with self.transaction():
-            for id_ in ids:
+            for id_ in [ids] if isinstance(ids, str) else ids:
                 entry = entries.by_id(
                     self.store, to_name(id_, "id", self.settings.limits.name_length)
                 )
@@ -317,11 +323,15 @@ class Sifter:
         if self._expiry.swept > self.settings.retention.decisions // 2 + 1_000_000:
             self._journal, self._expiry.swept = None, 0  # its filter still holds the expired ids
 
+    def _listed(self, records: Any) -> list[Any]:
+        if frames.is_frame(records):
+            return frames.to_records(records, self.settings.fields)
+        return list(records)
+
     def _messages(self, records: Iterable[Record]) -> Messages:
         if frames.is_one(records):
             raise InputError("give a list of records, not a single one")
-        listed = frames.to_records(records) if frames.is_frame(records) else list(records)
-        batch = self.parser.messages(listed)
+        batch = self.parser.messages(self._listed(records))
         for _, refused in batch.refusals():
             raise InputError(refused.reason)
         return Batch.of(list(batch)).messages if batch.others else batch.messages

@@ -37,9 +37,11 @@ class Parser:
         self._special = {fields.id, fields.ts, fields.label, *fields.text, *fields.ignore}
         self._dotted = [name for name in self._special if "." in name]
         self._settings = settings
+        self._hidden = {fields.id, fields.ts, fields.label, *fields.text} & {*fields.ignore}
+        self._ignored_inside = tuple(f"{name}." for name in fields.ignore if "." in name)
         distinct = len(self._special) == 3 + len(fields.text) + len(fields.ignore)
         self._may_be_plain = distinct and not self._dotted
-        self._feedback_fields = {fields.id, fields.label, fields.ts, *fields.ignore}
+        self._feedback_fields = fields.of_feedback
 
     def event(self, record: Any, origin: str = "") -> Event:
         """A message, a labelled message, or feedback."""
@@ -142,6 +144,8 @@ class Parser:
 
         if len(record) == 2 and "label" in record and "id" in record:
             return self._feedback(record["id"], record["label"])
+        if self._hidden:
+            record = {name: value for name, value in record.items() if name not in self._hidden}
         label = None
         if fields.label in record:
             if record.keys() <= self._feedback_fields:
@@ -170,6 +174,8 @@ class Parser:
 
     def _attributes(self, rest: dict[Any, Any]) -> dict[str, Value]:
         attributes, limits = flatten(rest.items(), self._limits.nesting), self._limits
+        if inside := self._ignored_inside:  # lists of objects, which `_lifted` does not enter
+            attributes = {k: v for k, v in attributes.items() if not f"{k}.".startswith(inside)}
         if len(attributes) > limits.fields:
             raise InputError(f"the record has more than {limits.fields} fields (limits.fields)")
         return attributes
@@ -224,7 +230,8 @@ def _is_hollow(value: Any) -> bool:
 
 def _kind(value: Any) -> str:
     names = {list: "an array", str: "text", type(None): "null", bool: "true or false"}
-    return names.get(type(value), "a number" if isinstance(value, int | float) else "that")
+    other = "a number" if isinstance(value, int | float) else f"a {type(value).__name__}"
+    return names.get(type(value), other)
 
 
 def _raw(record: Any) -> bytes:

@@ -51,6 +51,10 @@ def to_name(value: Any, what: str, longest: int) -> str:
     if isinstance(scalar, bool):
         return str(scalar).lower()
     if isinstance(scalar, float) and scalar.is_integer():
+        if abs(scalar) >= 2**53:
+            raise InputError(
+                f"the {what} {scalar} is a float that has lost digits; give it as text"
+            )
         scalar = int(scalar)
     name = "" if scalar is None else str(scalar)
     if len(name) > longest:

@@ -76,3 +76,42 @@ def test_capacities(text, limit):
 def test_capacities_that_make_no_sense(text):
     with pytest.raises(ValueError, match="ROUTE=N/PERIOD"):
         parse_limit(text)
+
+
+def test_a_file_from_powershell_is_read_from_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "token").write_text("t" * 16 + "\n", "utf-16", newline="\r\n")
+    (tmp_path / "m.toml").write_text('[http]\ntoken_file = "~/token"\n', "utf-16", newline="\r\n")
+    assert load_settings("~/m.toml", environment={}).http.tokens() == {"all": "t" * 16}
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "clean"),
+    [
+        ("FIELDS_IGNORE", '["ssn", "card"]', "ssn,card"),
+        ("STATE", "desk\r", "desk"),
+        ("RETRAIN", "off", "false"),
+        ("REVIEW_BUDGET", ".1", "0.1"),
+    ],
+)
+def test_variables_are_read_as_people_write_them(name, written, clean):
+    one, other = (load_settings(environment={f"METASIFT_{name}": v}) for v in (written, clean))
+    assert one == other != load_settings(environment={})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("state = “desk”", "straight quotes"),
+        ("state = desk\n", "needs quotes"),
+        ('\nstate = "C:\\Users"\n', "single quotes"),
+        ("retrain = False", "true or false"),
+        ("semantic = true", "semantic.enabled"),
+        ('state = ""', "state"),
+        ("costs.urgent.routine = inf", "costs"),
+        ('fields.label = "text"', "holds the label"),
+    ],
+)
+def test_a_slip_in_the_file_is_named(toml, text, cause):
+    with pytest.raises(SettingsError, match=cause):
+        load_settings(toml(text), environment={})

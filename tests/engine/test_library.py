@@ -3,7 +3,7 @@ import doctest
 import pandas as pd
 import pytest
 
-from metasift import Sifter
+from metasift import Sifter, load_settings
 from metasift.engine import sifter as module
 from metasift.errors import InputError, SettingsError, StoreError
 from tests.streams import tickets, unlabelled
@@ -70,3 +70,48 @@ def test_a_row_of_a_frame_is_one_record_and_a_closed_sifter_says_so():
             sifter.predict({"text": "x"})
     with pytest.raises(StoreError, match="has been closed"):
         sifter.sift({"text": "x"})
+
+
+def test_the_store_of_the_settings_is_the_one_in_use(tmp_path):
+    settings = load_settings(overrides={"state": tmp_path}, environment={})
+    with Sifter(settings=settings) as sifter:
+        sifter.sift(tickets(3))
+    with Sifter(tmp_path, read_only=True) as kept, Sifter(None, settings) as scratch:
+        assert (kept.status()["precedents"], scratch.status()["precedents"]) == (3, 0)
+    with pytest.raises(SettingsError, match="folder"):
+        Sifter(read_only=True)
+
+
+def test_one_id_is_released_whole():
+    with Sifter(capacity=["a=0/1h"]) as sifter:
+        sifter.sift([{"id": id_, "text": "x", "label": "a"} for id_ in ("0", "1", "2", "12")])
+        assert [decision.id for decision in sifter.release("12")] == ["12"]
+
+
+def test_a_frame_is_read_like_a_csv_file():
+    index = pd.Index(["m1"], name="ID")
+    frame = pd.DataFrame([["hello", "a", "x", "y"]], index, ["Text", "Label", "tag", "tag"])
+    with Sifter() as sifter:
+        sifter.sift(frame)
+        stored = sifter.store.execute("SELECT id, text, label, attributes FROM precedents")
+        assert stored.fetchall() == [("m1", "hello", "a", '{"tag":["x","y"]}')]
+        with pytest.raises(InputError, match="two columns named 'label'"):
+            sifter.sift(frame[["Text", "Label", "Label"]])
+        with pytest.raises(InputError, match="has no 'text'; it has 'body'"):
+            sifter.sift(pd.DataFrame({"body": ["please refund my order today"]}))
+        with pytest.raises(InputError, match="to_frame"):
+            sifter.sift(pd.Series(["refund", "down"]))
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_a_gap_in_a_frame_of_feedback_retracts_nothing(dtype):
+    frame = pd.DataFrame({"id": ["m0", "m1"], "label": [None, "other"]}, dtype=dtype)
+    with Sifter() as sifter:
+        sifter.sift(tickets(2))
+        answers = sifter.sift(frame)
+        assert sifter.status()["precedents"] == 2
+    assert (answers["error"][0], answers["status"][1]) == (
+        "the row has an id but no label",
+        "corrected",
+    )
+    assert answers[answers["review"]].empty

@@ -184,3 +184,15 @@ def test_an_attribute_reads_the_same_whatever_shares_its_batch():
         np.testing.assert_array_equal(getattr(together, part), expected)
     one, real, true, text, word = (each.values[0] for each in alone[:5])
     assert one == real == text != true == word
+
+
+def test_an_ignored_field_is_left_out_wherever_it_is():
+    ignoring = parser(fields={"ignore": ["id", "text", "ts", "people.ssn"]})
+    record = {"id": 1, "text": "secret", "ts": 5, "people": [{"ssn": "1", "age": 3}], "label": "a"}
+    assert ignoring.event(record) == Message("", "", {"people.age": [3]}, None, "a")
+    assert ignoring.event({"id": "auto-1", "label": "a"}) == Feedback("auto-1", "a")
+
+
+def test_an_id_that_has_lost_digits_is_refused():
+    assert "lost digits" in parser().event({"id": float(1234567890123456789)}).reason
+    assert parser().event({"id": 1234567890123456789}).id == "1234567890123456789"

@@ -195,6 +195,8 @@ def test_files_with_a_byte_order_mark_and_crlf(tmp_path):
     (path := tmp_path / "M.NET").write_text(HUGIN, "utf-8-sig", newline="\r\n")
     assert len(load(path).arcs) == 2
     path.write_text(HUGIN, "utf-16")
+    assert len(load(path).arcs) == 2
+    path.write_text(f"% café\n{HUGIN}", "cp1252")
     with pytest.raises(InputError, match="UTF-8"):
         load(path)
 

@@ -97,7 +97,19 @@ def test_doubtful_dates_and_numbers_name_the_line_and_the_option(read):
     assert read(numbers + "b;0.5\n")[0].attributes == {"amount": 1.234}
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_byte_order_mark_names_the_encoding(read, encoding):
+    content = "id\ttext\r\n1\t磁盘已满\r\n2\tdéjà vu\r\n"
+    assert read(f"\ufeff{content}".encode(encoding), "export.txt") == read(content, "export.txt")
+
+
+def test_a_table_of_feedback_needs_no_text_field(read):
+    fields = {"fields.text": "body", "fields.label": "queue"}
+    (event,) = read("id,queue\n1,billing\n", settings=fields)
+    assert (event.id, event.label) == ("1", "billing")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_must_be_named(read, encoding):
     content = "id,text\n1,ok\n2,déjà vu\n".encode(encoding)
     with pytest.raises(InputError, match=r"not UTF-8.*--encoding"):

@@ -169,3 +169,8 @@ def test_check_names_the_place_of_an_error(cli, tmp_path):
     )
     (tmp_path / "a.rules").write_bytes("\nIF a THEN café".encode("cp1252"))
     assert "line 2: not UTF-8" in cli("rules", "check", "a.rules", code=1)
+
+
+def test_a_file_from_powershell_is_read(cli, tmp_path):
+    (tmp_path / "a.rules").write_text("IF a THEN café\n", "utf-16", newline="\r\n")
+    assert "Statements: 1" in cli("rules", "check", "a.rules")

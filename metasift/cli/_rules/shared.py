@@ -1,12 +1,11 @@
 """What the `rules` subcommands have in common."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from metasift.cli.options import Command
-from metasift.errors import InputError
+from metasift.config.text import read_text
 
 if TYPE_CHECKING:
     from metasift.metanet.experts.statements import Rulebook
@@ -38,11 +37,7 @@ def sampling_options(command: Command) -> Command:
 def read_rulebook(file: str) -> "Rulebook":
     from metasift.metanet.experts.parser import parse_rulebook
 
-    try:
-        return parse_rulebook(Path(file).read_text(encoding="utf-8"), file)
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{file}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+    return parse_rulebook(read_text(file), file)
 
 
 def echo_draws(effective: float, draws: int) -> None:

@@ -1,6 +1,7 @@
 """Matching the fields that the settings name to the columns that a file has."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterable
 
 from metasift.config.fields import Fields
@@ -8,6 +9,9 @@ from metasift.errors import InputError
 from metasift.messages.readers.rows import folded
 
 LISTED = 40
+PROSE_WORDS = 4  # on average, in the cells of a column that is surely text
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"  # Thai, Japanese and Chinese
+WORD = re.compile(rf"[{UNSPACED}]{{1,3}}|[^\s{UNSPACED}]+")
 
 
 def named_fields(fields: Fields) -> dict[str, str]:
@@ -35,6 +39,8 @@ def matched(names: list[str], wanted: Iterable[str]) -> list[str]:
 def check_fields(origin: str, fields: Fields, names: Collection[str]) -> None:
     """The fields that the user named must exist; those with the default names need not."""
     optional = {*named_fields(Fields()), *fields.ignore}
+    if {fields.id, fields.label} <= set(names) <= fields.of_feedback | {""}:
+        return
     for name, flag in named_fields(fields).items():
         if name not in names and name not in optional:
             raise missing_column(origin, name, flag, names)
@@ -46,3 +52,9 @@ def missing_column(origin: str, name: str, flag: str, names: Collection[str]) ->
     listed = ", ".join(map(repr, known[:LISTED])) + (", ..." if len(known) > LISTED else "")
     hint = f", perhaps {close[0]!r}" if close else ""
     return InputError(f"{origin} has no {name!r}; it has {listed}. Name one with {flag}{hint}")
+
+
+def is_prose(cells: Collection[str]) -> bool:
+    distinct = set(cells)
+    words = sum(len(WORD.findall(cell)) for cell in distinct)
+    return 2 * len(distinct) > len(cells) and words >= PROSE_WORDS * len(distinct)

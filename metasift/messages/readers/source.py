@@ -13,6 +13,7 @@ from pathlib import PurePath
 from typing import Any, NamedTuple, TypeAlias
 
 from metasift.config.reading import Reading
+from metasift.config.text import wide_encoding
 from metasift.errors import InputError
 
 CHUNK = 2**20
@@ -34,7 +35,7 @@ class Record(NamedTuple):
 
 @dataclass
 class Source:
-    """Bytes without compression or byte-order mark; UTF-8 if another encoding was named."""
+    """Bytes without compression or byte-order mark; UTF-8 if another encoding was declared."""
 
     name: str
     head: bytes  # the start of `chunks`, at least a line of it
@@ -52,8 +53,9 @@ def open_source(
     head, chunks = _peek(_arrivals(stream, progress), lambda head: len(head) >= len(GZIP))
     if head.startswith(GZIP):
         chunks = _inflated(chunks, name)
-    if not reading.is_utf8:
-        chunks = _transcoded(chunks, name, reading.encoding)
+    head, chunks = _peek(chunks, lambda head: len(head) >= 4 or b"\n" in head)
+    if (wide := wide_encoding(head)) or not reading.is_utf8:
+        chunks = _transcoded(chunks, name, wide or reading.encoding)
     head, chunks = _peek(chunks, _shows_format)
     head = next(chunks).removeprefix(codecs.BOM_UTF8)
     chunks = chain([head], chunks)

@@ -10,15 +10,18 @@ from metasift.config.reading import Reading
 from metasift.config.settings import Settings
 from metasift.errors import InputError
 from metasift.messages.readers.cells import NO_LABEL, Column, usual_mark
-from metasift.messages.readers.columns import check_fields, matched, missing_column, named_fields
+from metasift.messages.readers.columns import (
+    check_fields,
+    is_prose,
+    matched,
+    missing_column,
+    named_fields,
+)
 from metasift.messages.readers.moments import TimeColumn
 from metasift.messages.readers.rows import Row, Sheet
 from metasift.messages.readers.source import Record, Source
 from metasift.messages.types import Scalar
 
-PROSE_WORDS = 4  # on average, in the cells of a column that is surely text
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"  # Thai, Japanese and Chinese
-WORD = re.compile(rf"[{UNSPACED}]{{1,3}}|[^\s{UNSPACED}]+")
 TOTAL = re.compile(r"(?:grand )?totals?:?", re.I)
 
 
@@ -73,7 +76,7 @@ class Table:
                     self._spellings.setdefault(label.casefold(), label)
             elif name not in self._verbatim:
                 column.study(list(dict.fromkeys(cells)))
-                if self._for_messages and not self._has_text and _is_prose(cells):
+                if self._for_messages and not self._has_text and is_prose(cells):
                     raise missing_column(self._origin, "text", "--text-field", self._names)
         self._mark = usual_mark(self._columns, self._sheet.delimiter)
 
@@ -106,9 +109,3 @@ class Table:
         if lacks_text and (TOTAL.fullmatch(row.cells[0]) or record.get(fields.id, "") is None):
             return Record(origin, self._sheet.refuse(row, "a row of totals or notes, without text"))
         return Record(origin, record)
-
-
-def _is_prose(cells: Collection[str]) -> bool:
-    distinct = set(cells)
-    words = sum(len(WORD.findall(cell)) for cell in distinct)
-    return 2 * len(distinct) > len(cells) and words >= PROSE_WORDS * len(distinct)
