@@ -16,6 +16,11 @@ class Fields(Section, frozen=True):
         if self.label in (self.id, self.ts, *self.text):
             raise ValueError(f"{self.label!r} holds the label, so it cannot be another field too")
 
+    def as_default(self) -> "Fields":
+        """For records that metasift wrote: the default names, and no attribute that is ignored."""
+        own = ("id", "text", "ts", "label")
+        return Fields(ignore=tuple(name for name in self.ignore if name not in own))
+
     @property
     def of_feedback(self) -> set[str]:
         """A labelled record with no other fields than these is feedback."""

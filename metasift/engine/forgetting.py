@@ -46,7 +46,7 @@ def forget(sifter: Sifter, ids: Sequence[str]) -> list[str]:
 
 def _drop_letters(store: Store, ids: list[str], messages: list[Message], field: str) -> set[str]:
     """Delete dead letters with one of the ids or texts. They may be broken JSON, or table rows."""
-    keys = f"(?:id|{re.escape(field.rpartition('.')[2])})"
+    keys = f"(?:id|{re.escape(field)}|{re.escape(field.rpartition('.')[2])})"
     naming = {id_: re.compile(_naming(keys, id_).encode()) for id_ in ids}
     texts = [s.encode() for m in messages if len(m.text) >= DISTINCTIVE for s in _spellings(m.text)]
     named, numbers = set(), []

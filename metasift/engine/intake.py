@@ -222,7 +222,9 @@ class Intake:
 
     def _refuse(self, event: Event, error: InputError) -> Rejected:
         subject = event.message if isinstance(event, Precedent) else event
-        raw = msgspec.json.encode(as_record(subject) if isinstance(subject, Message) else subject)
+        fields = self._pipeline.settings.fields
+        record = as_record(subject, fields) if isinstance(subject, Message) else subject
+        raw = msgspec.json.encode(record)
         conflict = isinstance(error, ConflictError)
         return self._reject(Rejected(str(error), raw, self._origin, subject.id, conflict))
 

@@ -16,6 +16,7 @@ from metasift.config.reading import Reading
 from metasift.config.settings import Settings
 from metasift.errors import InputError
 from metasift.messages import exchange
+from metasift.messages.parse import as_record
 from metasift.messages.readers.jsonl import KEY
 from metasift.messages.readers.paths import sources
 from metasift.messages.readers.read import Readers
@@ -62,9 +63,10 @@ def read_precedents(path: str, settings: Settings, reading: Reading) -> Iterator
     """The labelled messages of any file, as precedents. Feedback and bad records pass through."""
     for source, format_ in sources(path, reading):
         readers = Readers(replace(settings, fields=_fields(source.head, settings.fields)), reading)
+        is_table = format_ in ("csv", "tsv")
         for batch in readers.events(source, format_):
             yield [
-                _precedent(exchange.restored(event, format_ in ("csv", "tsv")), source.name)
+                _precedent(exchange.restored(event, is_table), source.name, settings.fields)
                 if isinstance(event, Message)
                 else event
                 for event in batch
@@ -80,12 +82,12 @@ def _fields(head: bytes, given: Fields) -> Fields:
     names = {folded(cell.decode(errors="replace").replace('"', "")) for cell in cells}
     if names.issuperset(map(folded, (given.id, given.ts, given.label, *given.text))):
         return given
-    return Fields(ignore=tuple(name for name in given.ignore if name not in exchange.SPECIAL))
+    return given.as_default()
 
 
-def _precedent(message: Message, origin: str) -> Precedent | Rejected:
+def _precedent(message: Message, origin: str, fields: Fields) -> Precedent | Rejected:
     if message.label is None:
-        raw = msgspec.json.encode(exchange.to_record(message))
+        raw = msgspec.json.encode(as_record(message, fields))
         return Rejected("a precedent needs a label; --label-field names its field", raw, origin)
     if not message.id:  # by content, so that importing a file twice changes nothing
         content = msgspec.json.encode((message.text, message.attributes), order="sorted")

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from metasift.config.fields import Fields
 from metasift.config.settings import Settings
 from metasift.errors import InputError
 from metasift.messages.batch import Batch
@@ -218,10 +219,11 @@ def line_feeds(data: bytes | memoryview) -> int:
     return sum(int(np.count_nonzero(part == ord("\n"))) for part in slices)
 
 
-def as_record(message: Message) -> dict[str, Any]:
-    """A message as the record that parses back into it under the default field names."""
-    special = {"id": message.id, "text": message.text, "ts": message.ts, "label": message.label}
-    return {**message.attributes, **{k: v for k, v in special.items() if v is not None}}
+def as_record(message: Message, fields: Fields) -> dict[str, Any]:
+    """A message as the record that parses back into it under these field names."""
+    special = {fields.id: message.id, **dict.fromkeys(fields.text[:1], message.text)}
+    optional = {fields.ts: message.ts, fields.label: message.label}
+    return {**message.attributes, **special, **{k: v for k, v in optional.items() if v is not None}}
 
 
 def _is_hollow(value: Any) -> bool:

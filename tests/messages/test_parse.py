@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from metasift.config.fields import Fields
 from metasift.config.load import load_settings
 from metasift.messages.attributes import read_attributes
 from metasift.messages.batch import to_json
@@ -119,7 +120,7 @@ def test_any_record_parses_and_a_message_round_trips(record):
     event = parser().event(record)
     assert isinstance(event, Message | Feedback | Rejected)
     if isinstance(event, Message):
-        assert parser().event(as_record(event)) == event
+        assert parser().event(as_record(event, Fields())) == event
 
 
 def test_epoch_milliseconds_are_not_taken_for_a_date():

@@ -5,8 +5,9 @@ from click.testing import CliRunner
 
 from metasift import Sifter
 from metasift.cli.main import main
+from metasift.daemon import letters
 from metasift.engine.forgetting import forget
-from metasift.storage import outbox, snapshots
+from metasift.storage import dead_letters, outbox, snapshots
 from metasift.storage.store import Store
 from tests.commands import as_lines, decide, metasift
 from tests.streams import tickets, unlabelled
@@ -157,3 +158,14 @@ def test_a_label_that_the_terminal_cannot_encode_is_escaped(tmp_path):
     decide(tmp_path, [{"text": "disk", "label": "故障"}])
     listed = CliRunner("latin-1").invoke(main, ["labels", "list", "--state", str(tmp_path)])
     assert r"\u6545\u969c" in listed.stdout
+
+
+def test_a_letter_is_replayed_under_the_field_names_that_it_came_with(tmp_path):
+    fields = {"id": "ticket.key", "text": ["subject", "body"], "label": "queue"}
+    record = {"ticket": {"key": 2}, "subject": "b", "body": "c", "text": "d", "queue": "y"}
+    with Sifter(tmp_path, fields=fields, limits={"classes": 1}) as sifter:
+        sifter.sift([{"body": "a", "queue": "x"}, record])
+    with Sifter(tmp_path, fields=fields) as sifter:
+        letters.replay(sifter, dead_letters.get(sifter.store, 1), None, learn=True)
+        stored = sifter.store.execute("SELECT id, text, attributes, label FROM precedents")
+        assert stored.fetchall()[1] == ("2", "b\n\nc", '{"text":"d"}', "y")

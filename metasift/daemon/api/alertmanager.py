@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from metasift.config.fields import Fields
 from metasift.config.settings import Settings
 from metasift.daemon.api.intake import answer
 from metasift.daemon.api.shapes import check_count
@@ -45,8 +44,7 @@ def as_record(alert: Alert) -> dict[str, Any]:
 
 def routes(settings: Settings) -> list[Route]:
     # The records are made here, so the user's names for the special fields do not apply.
-    fields = Fields(ignore=settings.fields.ignore)
-    parser = Parser(msgspec.structs.replace(settings, fields=fields))
+    parser = Parser(msgspec.structs.replace(settings, fields=settings.fields.as_default()))
 
     async def take(call: Call) -> list[object]:
         check_count(len(call.body.alerts), settings.http.request_records)
