@@ -1,5 +1,6 @@
 """Follows growing files. How far each was read commits with the decisions on its lines."""
 
+import codecs
 import logging
 import threading
 import zlib
@@ -104,7 +105,7 @@ class FollowPart(Part):
             return [block]
         name = str(tail.path)
         # A writer that keeps its place after a truncation leaves a hole of zero bytes before it.
-        block = Block(block.line, block.data.lstrip(b"\0"))
+        block = Block(block.line, block.data.lstrip(b"\0").removeprefix(codecs.BOM_UTF8))
         source = Source(name, tail.head.lstrip(b"\0") or block.data, iter(()), is_file=True)
         refuse_binary(source)
         format_ = self._settings.follow.format or sniff(source)

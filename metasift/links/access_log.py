@@ -8,7 +8,7 @@ from metasift.errors import InputError
 QUOTED = r'(?:[^"\\]++|\\.)*+'
 LINE = re.compile(
     r"\s*(?:\S+ )??(?P<client>[^\s,]+)(?:, ?[^\s,]+)*"  # a virtual host before, proxies after
-    r" \S+ (?:\S+|\"[^\"]*\") "
+    r" \S+ (?:\S+|\"[^\"]*\"|(?<= - )\w[^\[\"]{1,100}?) "  # a user's name may have spaces
     r"\[(?P<day>\d\d?)/(?P<month>[A-Za-z]{3})/(?P<year>\d{4}):(?P<time>[\d:.]+) ?(?P<zone>[^\]]*)\]"
     r' "(?P<request>.*?)" (?P<status>\d{3})(?: \S+|\s*$)'
     rf'(?: "(?P<referrer>{QUOTED})" "(?P<agent>{QUOTED})"'

@@ -141,6 +141,9 @@ class VisitParser:
         forwarded = self._text(record.get(layout.forwarded)) if layout.forwarded else ""
         behind_proxy = forwarded.partition(",")[0].strip(" -")
         if client := behind_proxy or self._text(record.get(layout.client)):
+            address, _, port = client.rpartition(":")  # a port changes with each connection
+            if port.isdigit() and ("." in address or address.endswith("]")):
+                client = address
             return self._sessions.latest(f"{client} {agent!a}")
         raise InputError(
             "a visit needs a 'session', a 'visitor' or a client's address; "

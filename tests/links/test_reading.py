@@ -263,3 +263,11 @@ def test_any_record_is_answered_with_text_that_can_be_stored(record):
         assert all(text.encode() for text in texts)
     else:
         assert isinstance(outcome, Rejected | str)
+
+
+@pytest.mark.parametrize("client", ["192.0.2.1", "[2001:db8::1]"])
+def test_a_session_outlasts_a_connection_and_a_login(tmp_path, client):
+    lines = [line("/", client=f"{client}:5001"), line("/a", client=f"{client}:5002")]
+    lines.append(line("/b", client=client).replace("- -", "- Jane Doe"))
+    visits, _ = read(tmp_path, "access.log", "\n".join(lines))
+    assert [visit.session for visit in visits] == ["1", "1", "1"]

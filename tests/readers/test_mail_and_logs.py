@@ -132,3 +132,32 @@ def test_html_reads_as_it_is_shown(read):
 def test_names_in_headers_are_decoded(read, name):
     headers = f'Subject: C:\\users {name}\nContent-Type: application/pdf; name="{name}"'
     assert read(f"{headers}\n\nx", "a.eml")[0].text == "C:\\users счёт.pdf\n\nсчёт.pdf"
+
+
+@pytest.mark.parametrize(
+    ("line", "text", "attributes"),
+    [
+        ("2024-01-31T09:30:00Z connection failed: timeout", "connection failed: timeout", {}),
+        ("2024-01-31 10:30:00 +0100 error db: \x1b[Kdown", "error db: down", {}),
+        (
+            "2024-01-31T10:30:00+01:00 web1 kernel: oops",
+            "oops",
+            {"host": "web1", "program": "kernel"},
+        ),
+        ("2024-01-31T09:30:00Z web1 sshd[2]: in", "in", {"host": "web1", "program": "sshd"}),
+        (
+            "<34>1 2024-01-31T09:30:00Z web1 su 12 ID47 - no",
+            "no",
+            {"host": "web1", "program": "su"},
+        ),
+    ],
+)
+def test_only_a_syslog_line_gives_up_words_as_host_and_program(read, line, text, attributes):
+    assert read(line, "messages") == [Message("", text, attributes, 1706693400)]
+
+
+def test_a_log_may_begin_like_a_mail(read):
+    assert [each.text for each in read("Received: 5 items\nDone", "a.log")] == [
+        "Received: 5 items",
+        "Done",
+    ]

@@ -44,7 +44,7 @@ def test_the_daemon_follows_a_file_across_rotation_and_restart(tmp_path):
         return wait_for(stored, 60)
 
     with running(tmp_path, {"follow.files": str(log)}) as daemon:
-        log.write_text("one\ntwo\n")
+        log.write_text("one\ntwo\n", "utf-8-sig")
         assert texts(daemon, 2) == ["one", "two"]
     with log.open("a") as file:
         file.write("three\n")

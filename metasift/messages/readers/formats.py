@@ -43,7 +43,7 @@ def sniff(source: Source) -> Format:
         return "jsonl"
     if SEPARATOR.match(start):
         return "mbox"
-    if MAIL_HEADERS.match(start):
+    if source.suffix != ".log" and MAIL_HEADERS.match(start):
         return "eml"
     lines = start.decode(errors="replace").splitlines()[:20] or [""]
     if source.suffix == ".log" or STAMPED.match(lines[0]):

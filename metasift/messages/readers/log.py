@@ -11,10 +11,15 @@ from metasift.messages.times import ISO_TIME
 from metasift.messages.types import Rejected
 
 SYSLOG_TIME = r"[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d"  # it has no year, so it gives no `ts`
-STAMPED = re.compile(rf"(?:<\d+>)?\[?(?:(?P<ts>{ISO_TIME})|{SYSLOG_TIME})\]? +")
-SYSLOG = re.compile(r"(?P<host>\S+) (?P<program>[^\s:\[]+)(?:\[\d+\])?: +")
+STAMPED = re.compile(
+    rf"(?P<priority><\d+>(?P<version>1 )?)?\[?"
+    rf"(?:(?P<ts>{ISO_TIME})(?: (?P<zone>[+-]\d\d:?\d\d))?|{SYSLOG_TIME})\]? +"
+)
+SYSLOG = re.compile(r"(?P<host>\S+) (?P<program>[^\s:\[]+)(?P<pid>\[\d+\])?: +")
+RFC_5424 = re.compile(r"(?P<host>\S+) (?P<program>\S+) \S+ \S+ (?:- \ufeff?)?")
+SYSLOG_ISO = re.compile(r"\S+[+-]\d\d:?\d\d")  # as rsyslog and journalctl write it
 LEVEL = re.compile(r"\W?(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL)\b")
-COLOURS = re.compile(r"\x1b\[[\d;]*m")
+COLOURS = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
 def log_records(block: Block, name: str, fields: Fields) -> Iterator[Record]:
@@ -30,10 +35,21 @@ def _record(text: str, fields: Fields) -> dict[str, Any]:
     parts: dict[str, str] = {}
     ts = None
     if stamp := STAMPED.match(text):
-        ts, text = stamp["ts"], text[stamp.end() :]
-        if not LEVEL.match(text) and (sender := SYSLOG.match(text)):
-            parts, text = sender.groupdict(), text[sender.end() :]
+        ts, text = stamp["ts"] and stamp["ts"] + (stamp["zone"] or ""), text[stamp.end() :]
+        if sender := _sender(stamp, text):
+            parts = {name: sender[name] for name in ("host", "program") if sender[name] != "-"}
+            text = text[sender.end() :]
     return fields_record(fields, parts, text, ts)
+
+
+def _sender(stamp: re.Match[str], text: str) -> re.Match[str] | None:
+    """An application's own "connection failed: timeout" names no host and program."""
+    if stamp["version"]:
+        return RFC_5424.match(text)
+    if LEVEL.match(text) or not (sender := SYSLOG.match(text)):
+        return None
+    is_syslog = stamp["priority"] or not stamp["ts"] or SYSLOG_ISO.fullmatch(stamp["ts"])
+    return sender if is_syslog or sender["pid"] else None
 
 
 def fields_record(

@@ -75,7 +75,8 @@ def read_bif(text: str) -> Network:
         add_once(written, name, states, "variable")
         variables[name] = _variable(name, states, block)
         if int(size) != len(states):
-            raise InputError(f"{name!r} declares {size} states, but lists another number")
+            hint = "; a state with spaces needs quotes" if len(states) > int(size) else ""
+            raise InputError(f"{name!r} declares {size} states, but lists {len(states)}{hint}")
     nodes: dict[str, Node] = {}
     for block in branches(tree, "probability"):
         name, *parents = words(block)
