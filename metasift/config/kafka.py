@@ -68,15 +68,18 @@ class Kafka(Section, frozen=True):
 
     def route_topic(self, route: str) -> str | None:
         """Where the original records of a route go, if anywhere."""
-        if route in self.route_topics or self.route_prefix is None:
-            return self.route_topics.get(route)
-        return self.route_prefix + _legal(route)
+        for name, topic in self.route_topics.items():
+            if name.casefold() == route.casefold():
+                return topic
+        return None if self.route_prefix is None else self.route_prefix + _legal(route)
 
     def _own_topic(self, role: str) -> str:
         return f"{_legal(self.group)}.{_legal(self.input_topic)}.{role}"
 
     def _check_topics(self) -> None:
         """A topic with two roles would feed the daemon its own output."""
+        if len(set(map(str.casefold, self.route_topics))) < len(self.route_topics):
+            raise ValueError("route_topics names one route twice")
         names = [*self.topics, *set(self.route_topics.values())]
         for name in names:
             if names.count(name) > 1:

@@ -115,3 +115,10 @@ def test_variables_are_read_as_people_write_them(name, written, clean):
 def test_a_slip_in_the_file_is_named(toml, text, cause):
     with pytest.raises(SettingsError, match=cause):
         load_settings(toml(text), environment={})
+
+
+def test_a_route_finds_its_topic_in_any_letter_case(toml):
+    kafka = load_settings(toml('kafka.route_topics = {billing = "desk"}'), environment={}).kafka
+    assert (kafka.route_topic("Billing"), kafka.route_topic("outage")) == ("desk", None)
+    with pytest.raises(SettingsError, match="one route twice"):
+        load_settings(toml('kafka.route_topics = {a = "x", A = "y"}'), environment={})
