@@ -34,6 +34,8 @@ EXPECTED = Message(
 def test_a_mail_reads_the_same_in_every_container(read):
     assert read(bytes(mail()), "a.eml") == [EXPECTED]
     assert read(bytes(mail()).replace(b"\n", b"\r\n"), "saved") == [EXPECTED]
+    assert read(b"X-Spam.Score: 1\n" + bytes(mail()), "saved") == [EXPECTED]
+    assert read(b"%d  \n%b<plist/>" % (len(bytes(mail())), bytes(mail())), "1.emlx") == [EXPECTED]
     assert read(mbox(mail(), mail()), "Inbox") == [EXPECTED, EXPECTED]
 
 
@@ -161,3 +163,10 @@ def test_a_log_may_begin_like_a_mail(read):
         "Received: 5 items",
         "Done",
     ]
+
+
+def test_what_programs_leave_in_a_folder_is_not_taught(tmp_path):
+    (tmp_path / "Junk").write_bytes(mbox(mail()))
+    for name in "Junk.msf", "desktop.ini", "Thumbs.db", "~$sheet.xlsx", "table_of_contents":
+        (tmp_path / name).write_text("[ViewState]\nMode=\n")
+    assert events_of(tmp_path) == [EXPECTED]

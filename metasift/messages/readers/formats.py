@@ -16,6 +16,7 @@ SUFFIXES: dict[str, Format] = {
     ".tab": "tsv",
     ".mbox": "mbox",
     ".eml": "eml",
+    ".emlx": "eml",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".json": "jsonl",
@@ -26,7 +27,7 @@ PACKED = re.compile(rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|PAR1\x15|SQLite for
 JSON_DOCUMENT = re.compile(rb'(?:(?:```|//|#).*\s+)?(?:\[\s*[{\]]|\{[ \t\r]*\n\s*")')
 ARRAY_THEN_LINES = re.compile(rb"\[.*\]\r?\n\{")
 JSON_LINE = re.compile(rb'^[ \t]*\{\s*["}]', re.MULTILINE)
-MAIL_HEADERS = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?:From|Received|Message-ID):", re.I)
+MAIL_HEADERS = re.compile(rb"(?:[\w.-]+:.*\n(?:[ \t].*\n)*)*?(?:From|Received|Message-ID):", re.I)
 COLUMN_NAMES = re.compile(r'(?:[\w ."()#/-]{0,64}[,;\t|])+[\w ."()#/-]{0,64}\s*')
 
 

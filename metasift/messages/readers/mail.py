@@ -1,4 +1,4 @@
-"""Mail: one message (.eml, or a file of a Maildir), or many in an mbox."""
+"""Mail: one message (.eml, .emlx, or a file of a Maildir), or many in an mbox."""
 
 import hashlib
 import re
@@ -22,6 +22,7 @@ ATTACHMENT_ROOM = 16  # a mail may be this many times the size of a message
 HEADER_LENGTH = 4000
 REMEMBERED_IDS = 100_000
 ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
+APPLE_LENGTH = re.compile(rb"\d{1,12} *\n")  # starts an .emlx file; Mail's own notes end it
 ENCODED_WORD = re.compile(r"=\?[^?\s]+\?[bq]\?[^?]*\?=", re.I)
 ENCODED_WORDS = re.compile(rf"{ENCODED_WORD.pattern}(?:\s*{ENCODED_WORD.pattern})*", re.I)
 DISPLAYED = re.compile(r'"(?:[^"\\]|\\.)*"(?!@)|\([^()]*\)')  # a quoted name, or a comment
@@ -50,6 +51,8 @@ class MailReader:
             raw += chunk
             if len(raw) > self._limit:
                 break
+        if length := APPLE_LENGTH.match(raw):
+            raw = raw[length.end() :][: int(length[0])]
         if raw.strip():
             yield [self._record(bytes(raw), source.name)]
 

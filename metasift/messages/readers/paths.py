@@ -1,5 +1,6 @@
 """The sources behind a path: standard input, a file, a Maildir, or the files of a folder."""
 
+import re
 import sys
 from collections.abc import Iterator
 from io import BufferedIOBase
@@ -12,6 +13,11 @@ from metasift.messages.readers.formats import refuse_binary, sniff
 from metasift.messages.readers.source import Progress, Source, open_source
 
 MAILDIR = ("cur", "new")
+# What file managers, Excel, archivers and mail programs leave beside the files that a user sees.
+UNSEEN = re.compile(
+    r"\..*|~\$.*|desktop\.ini|thumbs\.db|__MACOSX|.*\.msf|table_of_contents|info\.plist",
+    re.I | re.S,
+)
 
 
 def sources(
@@ -55,5 +61,6 @@ def _files(path: Path) -> list[Path]:
         inside = [entry for name in MAILDIR for entry in (path / name).iterdir()]
     else:
         inside = list(path.iterdir())
-    visible = (e for e in inside if e.name[0] != "." and (e.is_file() or not e.is_symlink()))
+    seen = (entry for entry in inside if not UNSEEN.fullmatch(entry.name))
+    visible = (entry for entry in seen if entry.is_file() or not entry.is_symlink())
     return [file for entry in sorted(visible, key=lambda e: e.name) for file in _files(entry)]
