@@ -51,6 +51,8 @@ def load_settings(
         table = tree
         for section in sections:
             table = table.setdefault(section, {})
+        if hasattr(value, "tolist"):  # from NumPy or pandas
+            value = value.tolist()
         table[key] = str(value) if isinstance(value, Path) else value
     try:
         return msgspec.convert(tree, Settings, strict=False, dec_hook=_to_secret)
@@ -127,7 +129,7 @@ def _from_text(name: str, text: str, kind: inspect.Type) -> Any:
     if isinstance(kind, inspect.DictType):
         return _json(text, f"{name} must be given as a JSON object")
     if _is_list(kind):
-        if re.fullmatch(r"\s*\[.*\]\s*", text, re.DOTALL):
+        if re.fullmatch(r"\s*\[(?![\da-f]*:).*\]\s*", text, re.I | re.S):  # but not [::1]
             return _json(text, f'{name} must be given as a,b or as ["a", "b"]')
         return [item.strip() for item in text.split(",") if item.strip()]
     if isinstance(kind, inspect.BoolType):

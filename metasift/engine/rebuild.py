@@ -15,6 +15,15 @@ def rebuild(store: Store, keeper: Keeper, repair: Repair) -> None:
     """Older snapshots go too, because they hold what the precedents may no longer."""
     pipeline = keeper.to_change()
     repair.start_afresh()
+    before = _history(pipeline.classifier)
+    relearn(store, pipeline)
+    if _history(pipeline.classifier) != before:
+        regime_names.clear(store)  # the numbers no longer mean what they did
+    keeper.save()
+
+
+def relearn(store: Store, pipeline: Pipeline) -> None:
+    """In memory only."""
     classifier = trial.blank(pipeline.settings, [], pipeline.statements)
     pipeline.forget_judgements()
     monitor = pipeline.monitor
@@ -24,11 +33,8 @@ def rebuild(store: Store, keeper: Keeper, repair: Repair) -> None:
         monitor.settle(classifier.context_names())
         monitor.observe(as_decided, classifier.contexts)
     monitor.settle(classifier.context_names())
-    if _history(classifier) != _history(pipeline.classifier):
-        regime_names.clear(store)  # the numbers no longer mean what they did
     pipeline.adopt(classifier)
     pipeline.taught = 0
-    keeper.save()
 
 
 def needs_mixing(store: Store, pipeline: Pipeline) -> bool:

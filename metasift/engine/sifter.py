@@ -18,7 +18,7 @@ from metasift.engine.expiry import Expiry
 from metasift.engine.intake import Intake
 from metasift.engine.keeper import Keeper
 from metasift.engine.monitor import Context
-from metasift.engine.rebuild import needs_mixing, rebuild
+from metasift.engine.rebuild import needs_mixing, rebuild, relearn
 from metasift.engine.regulator import Policy
 from metasift.engine.repair import Repair
 from metasift.engine.rules_file import RulesFile
@@ -130,8 +130,7 @@ class Sifter:
     def predict(self, records: Iterable[Record]) -> list[dict[str, float]]:
         """Each message's class probabilities. The messages are neither stored nor learned."""
         self._apply_settings()
-        if not self._read_only:
-            self._end_teaching()
+        self._end_teaching()
         messages = self._messages(records)
         chances = iter(self.classifier.predict(messages).ravel().tolist())
         # Each zip takes as many chances as there are classes.
@@ -195,7 +194,8 @@ class Sifter:
                 self._keeper.discard()
                 self._rules_in_force, self._taught_until = None, 0
             raise
-        self._keeper.save_if_due()
+        if not self._read_only:
+            self._keeper.save_if_due()
 
     def explain(self, id: str | int) -> dict[str, Any]:
         """The decision, its evidence, and the nearest precedents."""
@@ -315,7 +315,11 @@ class Sifter:
     def _end_teaching(self) -> None:
         pipeline = self._keeper.pipeline
         if self._taught_until != pipeline.position and needs_mixing(self.store, pipeline):
-            self.rebuild()
+            if self._read_only:
+                with self.transaction():
+                    relearn(self.store, self._keeper.to_change())
+            else:
+                self.rebuild()
         self._taught_until = pipeline.position
 
     def _expire(self) -> None:

@@ -3,11 +3,14 @@
 import math
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from decimal import Decimal
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 import numpy as np
+
+from metasift.messages.values import to_scalar
 
 # Epoch times past this (the year 5138) are in milliseconds, or finer still.
 LATEST = 1e11
@@ -44,6 +47,8 @@ def parse_time(value: object) -> float | None:
         while math.fabs(seconds) >= LATEST:
             seconds /= 1000
         return seconds
+    if isinstance(value, date | Decimal | np.number | np.datetime64):
+        return parse_time(to_scalar(value))
     return None
 
 

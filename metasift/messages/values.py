@@ -5,6 +5,7 @@ import numbers
 import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import date
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 from metasift.errors import InputError
@@ -30,10 +31,14 @@ def to_scalar(value: Any) -> Scalar | None:
         return value
     if isinstance(value, numbers.Integral):
         return int(value) if abs(int(value)) < 2**63 else str(value)
-    if isinstance(value, numbers.Real):
+    if isinstance(value, Decimal) and math.isfinite(value) and value == value.to_integral_value():
+        return to_scalar(int(value))
+    if isinstance(value, numbers.Real | Decimal):
         return float(value) if math.isfinite(value) else None
     if type(value).__name__ in MISSING_TYPES:
         return None
+    if type(value).__name__ == "datetime64":  # its `item` may be a count of nanoseconds
+        return to_scalar(value.astype("M8[us]").item())
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, bytes):

@@ -108,6 +108,7 @@ def test_variables_are_read_as_people_write_them(name, written, clean):
         ("retrain = False", "true or false"),
         ("semantic = true", "semantic.enabled"),
         ('state = ""', "state"),
+        ('fields.ignore = "[ssn, card]"', "a,b"),
         ("costs.urgent.routine = inf", "costs"),
         ('fields.label = "text"', "holds the label"),
     ],

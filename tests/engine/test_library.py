@@ -1,5 +1,6 @@
 import doctest
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -115,3 +116,11 @@ def test_a_gap_in_a_frame_of_feedback_retracts_nothing(dtype):
         "corrected",
     )
     assert answers[answers["review"]].empty
+
+
+def test_a_reader_predicts_as_the_writer_would_after_sorted_examples(tmp_path):
+    questions = list(map(unlabelled, tickets(20, seed=1)))
+    with Sifter(tmp_path, review_budget=np.float64(0.1)) as writer:
+        writer.sift(sorted(tickets(300), key=lambda record: record["label"]))
+        with Sifter(tmp_path, read_only=True) as reader:
+            assert reader.predict(questions) == writer.predict(questions)

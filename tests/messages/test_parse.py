@@ -1,5 +1,7 @@
 import enum
 import json
+from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -197,3 +199,19 @@ def test_an_ignored_field_is_left_out_wherever_it_is():
 def test_an_id_that_has_lost_digits_is_refused():
     assert "lost digits" in parser().event({"id": float(1234567890123456789)}).reason
     assert parser().event({"id": 1234567890123456789}).id == "1234567890123456789"
+
+
+@pytest.mark.parametrize(
+    "ts",
+    [
+        np.int64(1704067200),
+        np.datetime64("2024-01-01", "ns"),
+        date(2024, 1, 1),
+        Decimal(1704067200),
+    ],
+)
+def test_values_from_numpy_and_databases_are_times_and_numbers(ts):
+    record = {"id": Decimal("7.0"), "ts": ts, "price": Decimal("1.50"), "gap": Decimal("NaN")}
+    expected = Message("7", "", {"price": 1.5}, 1704067200)
+    assert parser().event(record) == expected
+    assert list(parser().events([record | {"id": "7"}] * 20)) == [expected] * 20

@@ -225,3 +225,9 @@ def test_the_public_networks_are_mostly_recovered(shared_data, name, most):
     truth = load(shared_data / "networks" / f"{name}.bif")
     found = learn_structure(shuffled(truth.sample(20_000), 0))
     assert difference(truth.graph, found.graph).wrong_edges <= most
+
+
+def test_infinite_ratios_are_gaps_in_a_column_of_numbers():
+    frame = pd.DataFrame({"ratio": [*range(50), *[float("inf")] * 20]})
+    (variable,) = Discretiser().sample(frame).variables
+    assert len(variable.states) == 5

@@ -54,7 +54,8 @@ class Discretiser:
             return binned(name, self.cuts[name])
         numbers = np.array([*map(as_number, values), math.nan])
         if name not in self.nominal and np.isfinite(numbers).sum() > FEW_NUMBERS:
-            filled = numbers[rows[rows >= 0]]
+            gaps = np.array([value in (math.inf, -math.inf) for value in values] + [True])
+            filled = numbers[rows[~gaps[rows]]]
             if np.isfinite(filled).mean() >= NUMERIC_SHARE:
                 return binned(name, find_cuts(filled, self.bins, self.binning))
         states = {state_name(value) for value in values} - {""}
