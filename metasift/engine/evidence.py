@@ -9,6 +9,7 @@ from metasift.config.settings import Settings
 from metasift.engine.parts import Stateful
 from metasift.metanet.attributes.source import AttributeSource
 from metasift.metanet.experts.source import Experts
+from metasift.metanet.stream.company import Company
 from metasift.metanet.stream.deciding import RELEVANCE
 from metasift.metanet.stream.fusion import Column
 from metasift.metanet.stream.names import ClassNames
@@ -24,6 +25,7 @@ PRIORS = {
     "novelty": ("tables", 3.0, 1.2),
     "likelihood": ("tables", 0.0, 0.18),
     "lift": ("tables", 0.0, 0.13),
+    "unlabelled messages": ("tables", 0.9, 0.3),
     "last labels": ("recent labels", 0.0, 0.22),
     "recent labels": ("recent labels", 0.0, 0.22),
     "recent errors": ("recent labels", 0.0, 0.22),
@@ -65,13 +67,14 @@ class Evidence:
     def __init__(self, settings: Settings) -> None:
         self.network = TokenNetwork(settings.model, settings.limits.classes)
         self.recent = RecentLabels()
+        self.company = Company(settings.limits.classes)
         self.precedents = PrecedentSource(settings.precedents)
         self.names = ClassNames(settings.limits.classes)
         self.experts = Experts(text_fields=settings.fields.text)
         self.attributes = AttributeSource(settings.model.context)
         self.semantic = SemanticSource(settings.semantic) if settings.semantic.enabled else None
         self.columns = [
-            *learned((*self.network.columns, *self.recent.columns)),
+            *learned((*self.network.columns, *self.recent.columns, *self.company.columns)),
             *(Column(name, "precedents", 0.5, 0.22) for name in self.precedents.columns),
             *(Column(name, "tables", 2.0, 1.5) for name in self.names.columns),
             # A wrong rule fades by its own record, so it must not drag the others down.
@@ -85,6 +88,7 @@ class Evidence:
         found = self.network.run(tape, len(self.columns) + len(self.optional))
         self.recent.run(tape, found)
         blocks = [
+            (self.company.columns, self.company.run(tape, found.scores)),
             (self.precedents.columns, self.precedents.run(tape, found.regimes, found.doubt)),
             (self.names.columns, self.names.run(tape)),
             (self.experts.columns, self.experts.run(tape)),
@@ -106,6 +110,7 @@ class Evidence:
         return {
             "network": self.network,
             "recent": self.recent,
+            "company": self.company,
             "precedents": self.precedents,
             "names": self.names,
             "experts": self.experts,
