@@ -1,8 +1,11 @@
 import random
+from collections import Counter
 
 import pytest
 
+from metasift import Sifter
 from tests.model.drive import Driver, desk, message
+from tests.streams import tickets
 
 SWAPPED = {"billing": "outage", "outage": "billing"}
 
@@ -68,3 +71,11 @@ def test_one_context_is_estimated_afresh_and_the_others_stay():
     driver.classifier.reset_context("tenant", "b", desk(600, seed=1))
     assert driver.accuracy(own) > 0.9
     assert driver.accuracy(others) > 0.97
+
+
+def test_a_context_value_counts_each_of_its_labels_once():
+    records = tickets(150)
+    with Sifter(model={"context": ["tenant"]}) as sifter:
+        sifter.sift(records)
+        shown = {each["value"]: each["labels"] for each in sifter.describe()["relevance"]}
+    assert shown == Counter(record["tenant"] for record in records)

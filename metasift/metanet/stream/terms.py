@@ -33,7 +33,8 @@ def blank_terms() -> Terms:
 @inner
 def crossed(token: Any, value: np.uint32) -> Any:
     """The key of a token, or of each in an array, within a context value."""
-    joined = np.uint32(np.uint32(token ^ value) * SCRAMBLE)
+    # Without the ~, the value's own token would be its own key, and be counted twice.
+    joined = np.uint32(np.uint32(~token ^ value) * SCRAMBLE)
     return np.uint32(np.uint32(joined ^ joined >> np.uint32(15)) + value)
 
 
