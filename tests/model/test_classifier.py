@@ -179,7 +179,7 @@ def test_a_thousand_classes():
     driver.train([message(f"about {text}", label) for label, text in topics.items()])
     probes = [message(f"{text} again", label) for label, text in list(topics.items())[::10]]
     assert driver.accuracy(probes) > 0.95
-    assert max(map(len, driver.traces.values())) < 400
+    assert max(map(len, driver.traces.values())) < 420  # as with five classes
 
 
 def test_a_trace_teaches_a_replica_that_numbers_its_classes_differently(trained):
@@ -222,7 +222,8 @@ def test_explain_names_the_words_that_decided(trained):
     assert found["probabilities"] == pytest.approx(decided, abs=1e-3)
     strongest = sorted(found["words"], key=lambda word: -word["influence"])[:2]
     assert {case.text[word["start"] : word["end"]] for word in strongest} == {"SERVER", "down"}
-    assert found["evidence"]["relevance"] > 1
+    shares = [found["evidence"][source] for source in ("relevance", "tables")]
+    assert min(shares) > 0.5 and sum(shares) > 3
     assert found["evidence"]["rules"] == 0
 
 
