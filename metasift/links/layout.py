@@ -65,7 +65,8 @@ def spellings(settings: Settings) -> dict[str, list[str]]:
 
 def layout_of(names: Sequence[str], settings: Settings) -> Layout:
     ignored = {*settings.fields.ignore, "", "id", "candidates"}
-    names = [name for name in names if name.isprintable() and name not in ignored]
+    inside = tuple(f"{name}." for name in settings.fields.ignore)
+    names = [n for n in names if n.isprintable() and n not in ignored and not n.startswith(inside)]
     known: dict[str, str] = {}
     for name in sorted(names, key=lambda name: name.count(".")):
         known.setdefault(_folded(name), name)

@@ -39,6 +39,7 @@ class Parser:
         self._dotted = [name for name in self._special if "." in name]
         self._settings = settings
         self._hidden = {fields.id, fields.ts, fields.label, *fields.text} & {*fields.ignore}
+        self._own_names = {fields.id, fields.label, *fields.text}
         self._ignored_inside = tuple(f"{name}." for name in fields.ignore if "." in name)
         distinct = len(self._special) == 3 + len(fields.text) + len(fields.ignore)
         self._may_be_plain = distinct and not self._dotted
@@ -143,8 +144,11 @@ class Parser:
                 raise InputError(f"a record must be an object, not {_kind(record)}")
             record = self._lifted(record)
 
-        if len(record) == 2 and "label" in record and "id" in record:
-            return self._feedback(record["id"], record["label"])
+        # Feedback may keep the default names; with remarks, only if it cannot be a message.
+        if "label" in record and "id" in record:
+            renamed = fields.id != "id" and record.keys().isdisjoint(self._own_names)
+            if renamed or len(record) == 2:
+                return self._feedback(record["id"], record["label"])
         if self._hidden:
             record = {name: value for name, value in record.items() if name not in self._hidden}
         label = None

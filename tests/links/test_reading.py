@@ -271,3 +271,9 @@ def test_a_session_outlasts_a_connection_and_a_login(tmp_path, client):
     lines.append(line("/b", client=client).replace("- -", "- Jane Doe"))
     visits, _ = read(tmp_path, "access.log", "\n".join(lines))
     assert [visit.session for visit in visits] == ["1", "1", "1"]
+
+
+def test_an_ignored_object_is_left_out_whole():
+    parser = VisitParser(settings(fields={"ignore": ["customer"]}))
+    visit = parser.parse({"session": "a", "page": "/", "customer": {"name": "Jo"}, "plan": "pro"})
+    assert visit.fields == {"plan": "pro"}

@@ -215,3 +215,9 @@ def test_values_from_numpy_and_databases_are_times_and_numbers(ts):
     expected = Message("7", "", {"price": 1.5}, 1704067200)
     assert parser().event(record) == expected
     assert list(parser().events([record | {"id": "7"}] * 20)) == [expected] * 20
+
+
+def test_feedback_with_remarks_may_keep_the_default_names():
+    mapped = parser(fields={"id": "key", "text": "body", "label": "queue"})
+    assert mapped.event({"id": 9, "label": "a", "by": "bob"}) == Feedback("9", "a")
+    assert mapped.event({"id": 9, "label": "a", "body": "b"}).text == "b"
