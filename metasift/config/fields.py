@@ -25,3 +25,8 @@ class Fields(Section, frozen=True):
     def of_feedback(self) -> set[str]:
         """A labelled record with no other fields than these is feedback."""
         return {self.id, self.label, self.ts, *self.ignore}
+
+    @property
+    def ignored_prefixes(self) -> tuple[str, ...]:
+        """A field is ignored if its name and a dot start with one of these."""
+        return tuple(f"{name}." for name in self.ignore)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 SITE = re.compile(r"(?:[a-z][a-z0-9+.-]*:)//(?:[^/?#]*@)?(?P<host>[^/?#]*)", re.I)
 QUERY = re.compile(r"\?[^?\s=]+=")
 PATH_END = re.compile(r"[?#]|;\w*(?:sessionid|sessid|sid)=|%3F[\w.-]+(?:=|%3D)", re.I)
+ESCAPE = re.compile(r"%[\da-f]{2}", re.I)
 ASSET = re.compile(
     r"\.(?:a?png|avif|bmp|gif|ico|jpe?g|svg|tiff?|webp|xbm|css|m?js|map|wasm|json|xml|rss|atom"
     r"|webmanifest|eot|otf|ttf|woff2?|au|avi|m3u8|m4[asv]|mov|mp[34g]|mpeg|ogg|swf|wav|webm)$"
@@ -34,7 +35,7 @@ def page_of(text: str, keep_query: Collection[str] = ()) -> str:
         text = "/" + text[site.end() :].removeprefix("/")
     elif not text.startswith("/") and not QUERY.search(text):
         return text
-    path = PATH_END.split(text, maxsplit=1)[0]
+    path = ESCAPE.sub(lambda found: found[0].upper(), PATH_END.split(text, maxsplit=1)[0])
     if path.startswith("/"):  # as a link, //name would lead to another site
         path = "/" + path.lstrip("/\\\t\r\n")
     pairs = text.partition("#")[0].partition("?")[2].split("&") if keep_query else ()

@@ -40,7 +40,7 @@ class Parser:
         self._settings = settings
         self._hidden = {fields.id, fields.ts, fields.label, *fields.text} & {*fields.ignore}
         self._own_names = {fields.id, fields.label, *fields.text}
-        self._ignored_inside = tuple(f"{name}." for name in fields.ignore if "." in name)
+        self._ignored_inside = fields.ignored_prefixes
         distinct = len(self._special) == 3 + len(fields.text) + len(fields.ignore)
         self._may_be_plain = distinct and not self._dotted
         self._feedback_fields = fields.of_feedback
@@ -179,7 +179,9 @@ class Parser:
 
     def _attributes(self, rest: dict[Any, Any]) -> dict[str, Value]:
         attributes, limits = flatten(rest.items(), self._limits.nesting), self._limits
-        if inside := self._ignored_inside:  # lists of objects, which `_lifted` does not enter
+        if (
+            inside := self._ignored_inside
+        ):  # `_lifted` misses those in lists or in flat names
             attributes = {k: v for k, v in attributes.items() if not f"{k}.".startswith(inside)}
         if len(attributes) > limits.fields:
             raise InputError(f"the record has more than {limits.fields} fields (limits.fields)")

@@ -30,8 +30,9 @@ def plain_messages(
     rest = records if decoded else list(map(dict.copy, records))
     ids, times = _take(rest, fields.id, ""), _take(rest, fields.ts, None)
     parts = [_take(rest, name, "") for name in fields.text]
-    for name in fields.ignore:
-        _take(rest, name, None)
+    for name in set(chain.from_iterable(rest)) if (prefixes := fields.ignored_prefixes) else ():
+        if f"{name}.".startswith(prefixes):
+            _take(rest, name, None)
     if ids and type(ids[0]) is int and set(map(type, ids)) == {int}:
         ids = list(map(str, ids))
     with suppress(InputError, UnicodeEncodeError, TypeError):

@@ -277,3 +277,7 @@ def test_an_ignored_object_is_left_out_whole():
     parser = VisitParser(settings(fields={"ignore": ["customer"]}))
     visit = parser.parse({"session": "a", "page": "/", "customer": {"name": "Jo"}, "plan": "pro"})
     assert visit.fields == {"plan": "pro"}
+
+
+def test_escapes_in_either_case_are_one_page():
+    assert page_of("/caf%c3%a9") == page_of("/caf%C3%A9") == "/caf%C3%A9"

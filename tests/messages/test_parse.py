@@ -221,3 +221,11 @@ def test_feedback_with_remarks_may_keep_the_default_names():
     mapped = parser(fields={"id": "key", "text": "body", "label": "queue"})
     assert mapped.event({"id": 9, "label": "a", "by": "bob"}) == Feedback("9", "a")
     assert mapped.event({"id": 9, "label": "a", "body": "b"}).text == "b"
+
+
+@pytest.mark.parametrize("count", [1, 20])
+@pytest.mark.parametrize("secret", [{"customer": {"ssn": "1"}}, {"customer.ssn": "1"}])
+def test_an_ignored_object_is_left_out_whether_nested_or_flat(secret, count):
+    records = [{"text": "a", "customers": 2} | secret] * count
+    events = parser(fields={"ignore": ["customer"]}).events(records)
+    assert [event.attributes for event in events] == [{"customers": 2}] * count

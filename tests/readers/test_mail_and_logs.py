@@ -170,3 +170,10 @@ def test_what_programs_leave_in_a_folder_is_not_taught(tmp_path):
     for name in "Junk.msf", "desktop.ini", "Thumbs.db", "~$sheet.xlsx", "table_of_contents":
         (tmp_path / name).write_text("[ViewState]\nMode=\n")
     assert events_of(tmp_path) == [EXPECTED]
+
+
+@pytest.mark.parametrize("line", ["From 9:00 to 17:00", "From 2024, Mon to Fri at nine"])
+def test_a_body_line_that_starts_with_from_does_not_end_the_mail(read, line):
+    first, second = read(mbox(mail(body=f"Open\n{line}\nBye"), mail("<2@example.org>")), "a.mbox")
+    assert first.text.endswith(f"{line}\nBye")
+    assert second.id == "2@example.org"

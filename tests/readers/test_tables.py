@@ -242,3 +242,8 @@ def test_a_frame_from_json(tmp_path):
     path = tmp_path / "table.json"
     path.write_text('[{"a": {"b": 1}, "c": true}, {"a": {"b": 2}, "c": false}]')
     assert read_table(path).to_dict("list") == {"a.b": [1, 2], "c": ["true", "false"]}
+
+
+def test_a_percentage_is_the_number_that_the_spreadsheet_held(read):
+    rows = read("text;share\na;7%\nb;12,3 %\nc;many%\nd;5%%\n")
+    assert [row.attributes["share"] for row in rows] == [0.07, 0.123, "many%", "5%%"]

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import date
+from decimal import Decimal
 
 from metasift.config.reading import DateOrder, Reading
 from metasift.errors import InputError
@@ -46,7 +47,7 @@ class Column:
         self.order: DateOrder | None = reading.date_order
 
     def study(self, cells: Sequence[str]) -> None:
-        for cell in map(_bare, cells):
+        for cell in (_bare(cell.removesuffix("%")) for cell in cells):
             if not cell[:1].isdigit() and cell[:1] != "-":
                 continue
             if not self.mark and len(marks := _marks(cell)) == 1:
@@ -55,6 +56,9 @@ class Column:
                 self.order = _evident_order(found)
 
     def number(self, cell: str, usual_mark: str | None) -> int | float | None:
+        if cell.endswith("%") and not cell[:-1].rstrip().endswith("%"):
+            percent = self.number(cell[:-1], usual_mark)
+            return None if percent is None else float(Decimal(repr(percent)) / 100)
         if INTEGER.fullmatch(cell := _bare(cell)):
             return int(cell)
         marks = _marks(cell)

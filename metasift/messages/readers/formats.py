@@ -9,7 +9,8 @@ from metasift.messages.readers.log import STAMPED
 from metasift.messages.readers.source import ENCODING_HINT, Source
 
 # What starts each mail of an mbox.
-SEPARATOR = re.compile(rb"^From (?:[- ]*\r?|.{0,300}\d:\d\d.{0,50})\n", re.MULTILINE)
+DATED = rb"(?=.{0,400}\d{4}).{0,300} (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b.{0,20}\d:\d\d.{0,50}"
+SEPARATOR = re.compile(rb"^From (?:[- ]*\r?|%s)\n" % DATED, re.MULTILINE)
 SUFFIXES: dict[str, Format] = {
     ".csv": "csv",
     ".tsv": "tsv",
