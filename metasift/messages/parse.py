@@ -179,9 +179,7 @@ class Parser:
 
     def _attributes(self, rest: dict[Any, Any]) -> dict[str, Value]:
         attributes, limits = flatten(rest.items(), self._limits.nesting), self._limits
-        if (
-            inside := self._ignored_inside
-        ):  # `_lifted` misses those in lists or in flat names
+        if inside := self._ignored_inside:  # `_lifted` misses those in lists or in flat names
             attributes = {k: v for k, v in attributes.items() if not f"{k}.".startswith(inside)}
         if len(attributes) > limits.fields:
             raise InputError(f"the record has more than {limits.fields} fields (limits.fields)")
