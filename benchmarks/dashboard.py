@@ -57,7 +57,7 @@ def fill_store(state: Path, decisions: int) -> None:
     with Sifter(state, retrain=False, capacity=("urgent=1000/1h",)) as sifter:
         known = [sifter.parser.event(ticket) for ticket in itertools.islice(tickets(0), DISTINCT)]
         for start in range(0, decisions, DISTINCT):
-            events: list[Any] = sifter.parser.lines(b"{broken\n" * 20)
+            events: list[Any] = list(sifter.parser.lines(b"{broken\n" * 20))
             for number, each in enumerate(known, start):
                 events.append(Message(str(number), each.text, each.attributes))
                 if number % LABEL_EVERY == 0:
