@@ -1,21 +1,15 @@
 """Small text files that people write by hand: settings, secrets, rules and networks."""
 
-import codecs
+import json
 from pathlib import Path
 
 from metasift.errors import InputError
 
-# UTF-32 first, since its mark begins with that of UTF-16.
-WIDE = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
-
 
 def wide_encoding(start: bytes) -> str | None:
     """The encoding that a byte-order mark declares, as in Excel's and PowerShell's "Unicode"."""
-    declared = (name for name, marks in WIDE.items() if start.startswith(marks))
-    return next(declared, None) if b"\0" in start else None
+    found = json.detect_encoding(start)
+    return found if found in ("utf-16", "utf-32") and b"\0" in start else None
 
 
 def read_text(path: str | Path) -> str:
