@@ -1,6 +1,6 @@
 """A batch of plain unlabelled records, parsed a column at a time.
 
-Most traffic needs no mapping or cleaning. Checking that for a whole batch takes a few calls that
+Most ids and texts need no cleaning. Checking that for a whole batch takes a few calls that
 loop in C, and halves the cost of parsing. Any other batch is left to the `Parser`.
 """
 
