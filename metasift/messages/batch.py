@@ -13,6 +13,7 @@ U = TypeVar("U")
 
 _encoder = msgspec.json.Encoder(enc_hook=float)  # NumPy's float64 is a float, but not to msgspec
 _decoder = msgspec.json.Decoder()
+encode_json = _encoder.encode
 
 
 def to_json(attributes: list[dict[str, Value]]) -> list[str]:

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.jit import choose, inlined, lean_kernel, wide
-from metasift.messages.attributes import Attributes, read_attributes
+from metasift.messages.attributes import read_attributes
 from metasift.messages.batch import Messages
+from metasift.messages.entries import Attributes
 from metasift.messages.hashing import GOLDEN, HALF, hash_spans, mix
 from metasift.messages.types import Message
 from metasift.messages.words import (

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.jit import kernel
+from metasift.jit import inlined, kernel, lean_kernel
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 HALF = np.uint64(32)
@@ -26,18 +26,23 @@ def code_points(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.in
     return codes, np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
 
 
-@kernel
+@inlined
+def hash_span(codes: NDArray[np.uint32], begin: int, end: int) -> np.uint64:
+    """Two code points at a time."""
+    value = np.uint64(end - begin)
+    for at in range(begin, end - 1, 2):
+        first, second = codes[np.uint64(at)], codes[np.uint64(at + 1)]
+        value = (value ^ np.uint64(first) ^ (np.uint64(second) << HALF)) * GOLDEN
+        value ^= value >> HALF
+    return mix(value, np.uint64(codes[end - 1] if end > begin else 0))
+
+
+@lean_kernel
 def hash_spans(
     codes: NDArray[np.uint32], starts: NDArray[np.int64], out: NDArray[np.uint64]
 ) -> None:
-    """Hash each span of code points, two at a time."""
     for span in range(len(out)):
-        begin, end = starts[span], starts[span + 1]
-        value = np.uint64(end - begin)
-        for at in range(begin, end - 1, 2):
-            value = (value ^ np.uint64(codes[at]) ^ (np.uint64(codes[at + 1]) << HALF)) * GOLDEN
-            value ^= value >> HALF
-        out[span] = mix(value, np.uint64(codes[end - 1] if end > begin else 0))
+        out[span] = hash_span(codes, starts[span], starts[span + 1])
 
 
 def hash_texts(texts: Sequence[str]) -> NDArray[np.uint64]:

@@ -1,5 +1,7 @@
 import enum
 import json
+import random
+import sys
 from datetime import date
 from decimal import Decimal
 
@@ -11,7 +13,7 @@ from hypothesis import strategies as st
 
 from metasift.config.fields import Fields
 from metasift.config.load import load_settings
-from metasift.messages.attributes import read_attributes
+from metasift.messages.attributes import entries, name_hash, read_attributes, spelling
 from metasift.messages.batch import to_json
 from metasift.messages.parse import Parser, as_record, parse_time
 from metasift.messages.times import parse_times
@@ -187,6 +189,38 @@ def test_an_attribute_reads_the_same_whatever_shares_its_batch():
         np.testing.assert_array_equal(getattr(together, part), expected)
     one, real, true, text, word = (each.values[0] for each in alone[:5])
     assert one == real == text != true == word
+
+
+def test_entries_follow_the_attributes_whatever_signs_those_hold():
+    rng = random.Random(0)
+    texts = ["", "a", "A", 'a"', "\\", '\\",', "},{", "[", "],", '":"', "é", "🔥", "\n", "\0"]
+    values = [*texts[1:], 1, 1.0, 2.5, True, "TRUE", "1", -3, 1e300]
+
+    def value():
+        return (
+            rng.choices(values, k=rng.randint(1, 3)) if rng.random() < 0.3 else rng.choice(values)
+        )
+
+    rows = [{name: value() for name in rng.sample(texts, rng.randint(0, 4))} for _ in range(300)]
+    read, named = read_attributes(to_json(rows)), list(map(entries, rows))
+    assert np.diff(read.starts).tolist() == list(map(len, named))
+    names, items = zip(*(entry for row in named for entry in row), strict=True)
+    assert read.names.tolist() == list(map(name_hash, names))
+    numbers = [np.nan if isinstance(item, str | bool) else item for item in items]
+    np.testing.assert_allclose(read.numbers, numbers, rtol=1e-15)
+    spelled = [spelling(item).casefold() for item in items]
+    hashes = read.values.tolist()
+    assert len(set(spelled)) == len(set(hashes)) == len(set(zip(spelled, hashes, strict=True)))
+
+
+def test_numbers_of_every_size_are_read_as_they_were_written():
+    rng = random.Random(0)
+    numbers = [rng.uniform(-10, 10) * 10.0 ** rng.randint(-280, 300) for _ in range(500)]
+    numbers += [sys.float_info.max, -sys.float_info.max, 2**63 - 1]
+    exact = [0, 7, -12, 10**15, 0.1, 19.99, -1234.5678, 1e-7, 1e16, 100.0]
+    read = read_attributes(to_json([{"n": number} for number in numbers + exact])).numbers
+    np.testing.assert_allclose(read[: len(numbers)], numbers, rtol=1e-15)
+    assert read[len(numbers) :].tolist() == exact
 
 
 def test_an_ignored_field_is_left_out_wherever_it_is():

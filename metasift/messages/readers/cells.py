@@ -42,6 +42,8 @@ DATES = [
 class Column:
     """Reads one column's cells. Clear ones, such as 12,5 or 31/01/2024, settle the doubtful."""
 
+    is_plain = False  # whether the cells last studied are their own values
+
     def __init__(self, reading: Reading) -> None:
         self.mark: str | None = reading.decimal
         self.order: DateOrder | None = reading.date_order

@@ -11,7 +11,7 @@ from metasift.messages.readers.rows import folded
 LISTED = 40
 PROSE_WORDS = 4  # on average, in the cells of a column that is surely text
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"  # Thai, Japanese and Chinese
-WORD = re.compile(rf"[{UNSPACED}]{{1,3}}|[^\s{UNSPACED}]+")
+WORD = rf"[{UNSPACED}]{{1,3}}|[^\s{UNSPACED}]+"  # slow to compile, and seldom needed
 
 
 def named_fields(fields: Fields) -> dict[str, str]:
@@ -56,5 +56,5 @@ def missing_column(origin: str, name: str, flag: str, names: Collection[str]) ->
 
 def is_prose(cells: Collection[str]) -> bool:
     distinct = set(cells)
-    words = sum(len(WORD.findall(cell)) for cell in distinct)
+    words = sum(len(re.findall(WORD, cell)) for cell in distinct)
     return 2 * len(distinct) > len(cells) and words >= PROSE_WORDS * len(distinct)

@@ -39,11 +39,11 @@ class TimeColumn(Column):
         self._first = ""
 
     def study(self, cells: Sequence[str]) -> None:
-        super().study(list(map(_with_century, filterfalse(ISO.fullmatch, cells))))
+        odd = list(filterfalse(ISO.fullmatch, filter(None, cells)))
+        self._first, self.is_plain = self._first or next(filter(None, cells), ""), not odd
+        super().study(list(map(_with_century, odd)))
 
     def value(self, cell: str, usual_mark: str | None) -> Scalar:
-        if self._first and ISO.fullmatch(cell):
-            return cell
         moment = self.moment(cell)
         return moment if ISO.fullmatch(moment) else super().value(moment, usual_mark)
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 from metasift.config.reading import Reading
@@ -20,7 +21,7 @@ from metasift.messages.readers.columns import (
 from metasift.messages.readers.moments import TimeColumn
 from metasift.messages.readers.rows import Row, Sheet
 from metasift.messages.readers.source import Record, Source
-from metasift.messages.types import Scalar
+from metasift.messages.types import Rejected, Scalar
 
 TOTAL = re.compile(r"(?:grand )?totals?:?", re.I)
 
@@ -50,12 +51,14 @@ class Table:
     def records(self) -> Iterator[list[Record]]:
         for batch in self._sheet.batches():
             rows = [row for row in batch if isinstance(row, Row)]
-            found = map(self._record, rows, self._values(rows))
+            origins = [f"{self._origin}:{row.line}" for row in rows]
+            found = map(Record, origins, self._checked(rows, self._values(rows)))
             yield [next(found) if isinstance(r, Row) else Record(r.origin, r) for r in batch]
 
     def _values(self, rows: list[Row]) -> Iterator[dict[str, Any]]:
         """Each row's values by name, read a column at a time."""
-        table = [[row.cells[place] for row in rows] for place in range(len(self._names))]
+        cells_by_row = [row.cells for row in rows]
+        table = [list(map(itemgetter(place), cells_by_row)) for place in range(len(self._names))]
         self._study(table)
         named: dict[str, list[Sequence[Scalar | None]]] = {}
         for name, column, cells in zip(self._names, self._columns, table, strict=True):
@@ -85,7 +88,7 @@ class Table:
     ) -> Sequence[Scalar | None]:
         """For the batch just studied, in which equal cells have one value."""
         is_label = name == self._fields.label
-        if name in self._verbatim and not is_label:
+        if (name in self._verbatim and not is_label) or column.is_plain:
             return cells if all(cells) else [cell or None for cell in cells]
         values: dict[str, Scalar | None] = dict.fromkeys(cells)
         try:
@@ -99,13 +102,21 @@ class Table:
     def _label(self, cell: str) -> str | None:
         return None if cell in NO_LABEL else self._spellings.get(cell.casefold(), cell)
 
-    def _record(self, row: Row, record: dict[str, Any]) -> Record:
-        origin, fields = f"{self._origin}:{row.line}", self._fields
-        if record.get(fields.label, "") is None:
-            del record[fields.label]  # an empty cell is no retraction
-            if self._for_messages and record.keys() <= {fields.id, fields.ts}:
-                return Record(origin, self._sheet.refuse(row, "the row has an id but no label"))
+    def _checked(
+        self, rows: list[Row], records: Iterator[dict[str, Any]]
+    ) -> Iterator[dict[str, Any] | Rejected]:
+        label, text = self._fields.label, next(iter(self._fields.text), None)
+        for row, record in zip(rows, records, strict=True):
+            if unlabelled := record.get(label, "") is None:
+                del record[label]  # an empty cell is no retraction
+            reason = None if text and record.get(text) else self._fault(row, record, unlabelled)
+            yield self._sheet.refuse(row, reason) if reason else record
+
+    def _fault(self, row: Row, record: dict[str, Any], unlabelled: bool) -> str | None:
+        fields = self._fields
+        if unlabelled and self._for_messages and record.keys() <= {fields.id, fields.ts}:
+            return "the row has an id but no label"
         lacks_text = self._has_text and not any(map(record.get, fields.text))
         if lacks_text and (TOTAL.fullmatch(row.cells[0]) or record.get(fields.id, "") is None):
-            return Record(origin, self._sheet.refuse(row, "a row of totals or notes, without text"))
-        return Record(origin, record)
+            return "a row of totals or notes, without text"
+        return None

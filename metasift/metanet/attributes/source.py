@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from metasift.messages.hashing import hash_texts
+from metasift.messages.attributes import name_hash
 from metasift.metanet.attributes.account import Account
 from metasift.metanet.attributes.models import COLUMNS, Models
 from metasift.metanet.attributes.schema import MOST_CLASSES, encode
@@ -39,7 +39,7 @@ class AttributeSource:
     columns = COLUMNS
 
     def __init__(self, context: Sequence[str] | None = None) -> None:
-        self._context = None if context is None else hash_texts([c.casefold() for c in context])
+        self._context = None if context is None else np.array([*map(name_hash, context)], np.uint64)
         self._clear()
 
     def _clear(self) -> None:

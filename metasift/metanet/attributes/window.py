@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.jit import inner, lean_kernel
-from metasift.messages.attributes import Attributes
+from metasift.messages.entries import Attributes
 from metasift.metanet.attributes.trends import RATES, Trends, follow, recall
 from metasift.metanet.network.variables import Floats, Ints
 from metasift.metanet.tape import DECIDE, LEARN
