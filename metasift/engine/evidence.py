@@ -70,7 +70,7 @@ class Evidence:
         self.company = Company(settings.limits.classes)
         self.precedents = PrecedentSource(settings.precedents)
         self.names = ClassNames(settings.limits.classes)
-        self.experts = Experts(text_fields=settings.fields.text)
+        self.experts = Experts(fields=settings.fields)
         self.attributes = AttributeSource(settings.model.context)
         self.semantic = SemanticSource(settings.semantic) if settings.semantic.enabled else None
         self.columns = [

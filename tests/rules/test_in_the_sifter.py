@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from benchmarks.rule_sets import keyword_rules
 from benchmarks.rules import decide, load
 from metasift.engine.sifter import Sifter
+from tests.commands import as_lines, metasift
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "support.rules"
 OPPOSED = "IF text CONTAINS zebra THEN fraud 0.9\n"
@@ -94,3 +96,26 @@ def test_wrong_rules_cost_little_later(shared_data):
     records = load(shared_data, "airline_sentiment")[:3000]
     wrong = mistakes(records, keyword_rules("airline_sentiment", wrong=True))
     assert wrong[1000:].sum() < 1.05 * mistakes(records, "")[1000:].sum()
+
+
+@pytest.mark.parametrize(("id_", "ts"), [("ticket", "Meta.Created"), ("id", "ts")])
+def test_the_id_and_the_time_go_by_their_own_names_and_the_usual_ones(id_, ts, tmp_path):
+    rules = tmp_path / "a.rules"
+    rules.write_text(f"named: IF {id_} = T1 THEN first\nlate: IF {ts} > 1700000000 THEN recent")
+    records = as_lines(
+        {"ticket": ticket, "text": ticket, "meta": {"created": day}}
+        for ticket, day in [("T1", "2020-01-01"), ("T2", "2024-01-01"), ("T3", "2020-01-01")]
+    )
+    names, state = ("--id-field", "ticket", "--ts-field", "meta.created"), ("--state", tmp_path)
+
+    def printed(*arguments):
+        return map(json.loads, metasift(*arguments, *names, input=records).stdout.splitlines())
+
+    decided = printed("filter", *state, "--rules", rules)
+    assert [decision["label"] for decision in decided] == ["first", "recent", None]
+    fired = [[rule["name"] for rule in line["rules"]] for line in printed("rules", "apply", rules)]
+    assert fired == [["named"], ["late"], []]
+    for command in "status", "rebuild":  # none of these is told the names
+        metasift(command, *state)
+        why = json.loads(metasift("explain", "T2", *state, "--json").stdout)
+        assert [rule["name"] for rule in why["rules"]] == ["late"]

@@ -2,8 +2,9 @@ import random
 
 import pytest
 
+from metasift.config.fields import Fields
 from metasift.messages.types import Message
-from metasift.metanet.experts.matcher import Matcher
+from metasift.metanet.experts.matcher import Matcher, aliases_of
 from metasift.metanet.experts.parser import parse_condition
 
 
@@ -58,8 +59,13 @@ def test_a_phrase_does_not_run_on_into_the_next_message():
 
 
 def test_the_text_goes_by_the_name_of_its_field_too():
-    found = matcher("Body CONTAINS refund", text_fields=["body"]).matches([Message("", "refund")])
-    assert found.all()
+    body = matcher("Body CONTAINS refund", aliases=aliases_of(Fields(text=("body",))))
+    assert body.matches([Message("", "refund")]).all()
+
+
+def test_the_first_second_of_1970_is_a_time():
+    found = matcher("ts < 5", "ts IS MISSING").matches([Message("", "", {}, 0.0), Message("", "")])
+    assert found.tolist() == [[True, False], [False, True]]
 
 
 def test_random_conditions_agree_with_python():

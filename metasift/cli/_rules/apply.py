@@ -20,11 +20,11 @@ from metasift.messages.types import Message, Rejected
 def command(file_of_rules: str, file: str, settings: Settings, reading: Reading) -> None:
     """For each message in FILE, print the rules that fire and their answers. Nothing is stored."""
     from metasift.messages.readers.read import read_events
-    from metasift.metanet.experts.matcher import Matcher
+    from metasift.metanet.experts.matcher import Matcher, aliases_of
     from metasift.metanet.experts.writer import outcomes
 
     statements = read_rulebook(file_of_rules).statements
-    matcher = Matcher([statement.condition for statement in statements], settings.fields.text)
+    matcher = Matcher([each.condition for each in statements], aliases_of(settings.fields))
     answers = [{"name": each.title, "outcomes": outcomes(each)} for each in statements]
     complaints, count = Complaints(), 0
     for batch in read_events(file, settings, reading):

@@ -50,6 +50,7 @@ def command(
     **sampling: Any,
 ) -> None:
     """Print each statement's trust, and an estimate for each cell of the domain."""
+    from metasift.metanet.experts.matcher import aliases_of
     from metasift.metanet.experts.parser import parse_condition
     from metasift.metanet.experts.reconcile import bayesian, iterative
     from metasift.metanet.experts.reconcile.problem import Problem
@@ -57,7 +58,7 @@ def command(
     rulebook = read_rulebook(file)
     rows = labelled(messages_in(sample, settings, reading), settings) if sample else []
     within = parse_condition(given, "--given", rulebook.domains) if given else None
-    problem = Problem(rulebook, rows, within, settings.fields.text)
+    problem = Problem(rulebook, rows, within, aliases_of(settings.fields))
     if method == "bayesian":
         result = bayesian.reconcile(problem, **sampling)
     else:

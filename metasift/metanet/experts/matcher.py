@@ -1,15 +1,17 @@
 """Which of many conditions hold for each message of a batch."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, chain
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from metasift.config.fields import Fields
 from metasift.messages.types import Message, Scalar
 from metasift.messages.words import Words, split_words
 from metasift.metanet.experts import bits
@@ -30,7 +32,13 @@ from metasift.metanet.experts.conditions import (
     number,
 )
 
-SPECIAL = ("text", "id", "ts")
+SPECIAL = {"text": "text", "id": "id", "ts": "ts"}
+
+
+def aliases_of(fields: Fields) -> dict[str, str]:
+    """The further names, folded, by which a condition may call the SPECIAL fields."""
+    named = [(fields.id, "id"), (fields.ts, "ts"), *((name, "text") for name in fields.text)]
+    return {fold(name): part for name, part in named if fold(name) != part}
 
 
 def indices(values: Iterable[int]) -> Indices:
@@ -100,13 +108,10 @@ class _Field:
 
 
 class Matcher:
-    """Conditions compiled to programs over atoms, so that a test they share is made once.
+    """Conditions compiled to programs over atoms, so that a test they share is made once."""
 
-    A condition may call a message's text by the name of any of the `text_fields` it came from.
-    """
-
-    def __init__(self, conditions: Sequence[Condition], text_fields: Sequence[str] = ()) -> None:
-        self._text_fields = set(map(fold, text_fields))
+    def __init__(self, conditions: Sequence[Condition], aliases: Mapping[str, str] = {}) -> None:
+        self._special = {**SPECIAL, **aliases}
         self._fields: dict[str, _Field] = {}
         self._atoms = 0
         programs = [list(self._compile(condition)) for condition in conditions]
@@ -116,10 +121,10 @@ class Matcher:
     def packed(self, messages: Sequence[Message], words: Words | None = None) -> Bits:
         """Bit `row % 64` of [row // 64, condition]. `words` are those of the messages' texts."""
         atoms = np.zeros(((len(messages) + 63) // 64, self._atoms), np.int64)
-        for name in SPECIAL:
-            if name in self._fields:
-                column = [getattr(message, name) or None for message in messages]
-                self._fields[name].mark(atoms, column, words if name == "text" else None)
+        for name, part in self._special.items():
+            if found := self._fields.get(name):
+                column = [None if v == "" else v for v in map(attrgetter(part), messages)]
+                found.mark(atoms, column, words if part == "text" else None)
         attributes = [message.attributes for message in messages]
         for name in set().union(*attributes):
             if found := self._fields.get(fold(name)):
@@ -163,7 +168,7 @@ class Matcher:
             yield from (atoms[fact], OR) if place else (atoms[fact],)
 
     def _field(self, name: str) -> _Field:
-        name = "text" if fold(name) in self._text_fields else fold(name)
+        name = fold(name)
         if name not in self._fields:
             self._fields[name] = _Field(self._new_atom())
         return self._fields[name]

@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from metasift.config.fields import Fields
 from metasift.metanet.experts import trust
-from metasift.metanet.experts.matcher import Matcher
+from metasift.metanet.experts.matcher import Matcher, aliases_of
 from metasift.metanet.experts.statements import Statement, classes_of, distinct, respelled, stated
 from metasift.metanet.experts.writer import write_statement
 from metasift.metanet.tape import State, Tape
@@ -32,6 +33,7 @@ class Roster(msgspec.Struct):
     retired: list[Retired] = []
     classes: list[str] = []  # of the latest tape; the labels in the records index them
     last_key: int = 0
+    aliases: dict[str, str] = {}  # kept for commands that are not told the fields' names
 
 
 class Experts:
@@ -39,8 +41,8 @@ class Experts:
 
     columns: tuple[str, ...] = ("rules",)
 
-    def __init__(self, statements: Sequence[Statement] = (), text_fields: Sequence[str] = ()):
-        self._text_fields = text_fields
+    def __init__(self, statements: Sequence[Statement] = (), fields: Fields | None = None):
+        self._aliases = aliases_of(fields or Fields())
         self._roster = Roster()
         self._distinct: list[Statement] = []
         self._records = trust.blank_records(0)
@@ -63,7 +65,7 @@ class Experts:
         """
         roster, before, records = self._roster, self._distinct, self._records
         gone = {statement.meaning: rule for rule, statement in enumerate(before)}
-        roster.statements = respelled(statements, classes)
+        roster.statements, roster.aliases = respelled(statements, classes), self._aliases
         self._compile()
         for rule, statement in enumerate(self._distinct):
             if (old := gone.pop(statement.meaning, None)) is not None:
@@ -82,6 +84,8 @@ class Experts:
         """
         self._roster.retired = list(other._roster.retired)
         self._roster.last_key = other._roster.last_key
+        self._roster.aliases = other._roster.aliases
+        self._compile_conditions()
         theirs = {statement.meaning: rule for rule, statement in enumerate(other._distinct)}
         for rule, statement in enumerate(self._distinct):
             if (old := theirs.get(statement.meaning)) is not None:
@@ -116,7 +120,7 @@ class Experts:
         past = [
             old.statement for old in self._roster.retired if old.first_key <= key <= old.last_key
         ]
-        held = Matcher([each.condition for each in past], self._text_fields).matches(message)
+        held = Matcher([each.condition for each in past], self._roster.aliases).matches(message)
         fired += [{**describe(past[at]), "trust": None} for at in np.flatnonzero(held).tolist()]
         return {"rules": fired}
 
@@ -132,18 +136,22 @@ class Experts:
         return {**arrays, "roster": np.frombuffer(msgspec.json.encode(self._roster), np.uint8)}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        before = self.statements
+        before = self.statements, self._roster.aliases
         self._roster = msgspec.json.decode(state["roster"].tobytes(), type=Roster)
-        if self.statements != before:
+        self._roster.aliases = self._aliases or self._roster.aliases
+        if (self.statements, self._roster.aliases) != before:
             self._compile()
         self._panel = None
         self._records = trust.Records(*(state[name].copy() for name in trust.Records._fields))
 
     def _compile(self) -> None:
         self._distinct, self._places = distinct(self.statements)
-        self._matcher = Matcher([each.condition for each in self._distinct], self._text_fields)
+        self._compile_conditions()
         self._records = trust.blank_records(len(self._distinct))
         self._panel = None
+
+    def _compile_conditions(self) -> None:
+        self._matcher = Matcher([each.condition for each in self._distinct], self._roster.aliases)
 
     def _current_panel(self) -> trust.Panel:
         if self._panel is None:

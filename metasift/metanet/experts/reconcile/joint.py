@@ -11,6 +11,7 @@ from metasift.config.fields import Fields
 from metasift.errors import InputError
 from metasift.messages.types import Message
 from metasift.metanet.experts.conditions import Condition, OneOf, Test, fold, key, tests_of
+from metasift.metanet.experts.matcher import aliases_of
 from metasift.metanet.experts.mining.facts import cut_tests
 from metasift.metanet.experts.reconcile import prior
 from metasift.metanet.experts.reconcile.prior import DRAWS, JEFFREYS, Coverage
@@ -68,7 +69,7 @@ def answer(
         domains,
         sample,
         open_ended=True,
-        text_fields=fields.text,
+        aliases=aliases_of(fields),
     )
     cells = prior.required(space.cells(list(map(space.region, conditions))))
     volumes = np.array([space.volume(cell.box) for cell in cells])

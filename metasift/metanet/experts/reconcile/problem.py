@@ -1,6 +1,6 @@
 """What a reconciliation starts from, and what it gives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,7 +50,7 @@ class Problem:
         rulebook: Rulebook,
         sample: Sequence[Message] = (),
         given: Condition | None = None,
-        text_fields: Sequence[str] = (),
+        aliases: Mapping[str, str] = {},
     ) -> None:
         for statement in rulebook.statements:
             if len(statement.probabilities) < len(statement.claims):
@@ -68,7 +68,7 @@ class Problem:
         self.confidences = np.array([statement.confidence for statement in self.statements])
         conditions = [statement.condition for statement in self.statements]
         extra = [*cut_tests(conditions, sample), *([given] if given else [])]
-        self.space = Space([*conditions, *extra], rulebook.domains, sample, text_fields=text_fields)
+        self.space = Space([*conditions, *extra], rulebook.domains, sample, aliases=aliases)
         self.regions = list(map(self.space.region, conditions))
         self.cells = self.space.cells(self.regions, self.space.region(given) if given else True)
         if self.cells == []:

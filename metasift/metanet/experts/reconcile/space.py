@@ -47,9 +47,9 @@ class Space:
         *,
         open_ended: bool = False,
         points: bool = False,
-        text_fields: Sequence[str] = (),
+        aliases: Mapping[str, str] = {},
     ) -> None:
-        self._text_fields = text_fields
+        self._aliases = aliases
         fields: dict[str, dict[Test, None]] = {}
         phrases: dict[Hashable, list[Condition]] = {}
         for atom in _atoms(conditions):
@@ -60,7 +60,7 @@ class Space:
         self.axes: list[Axis] = []
         for name, tests in fields.items():
             missing = Missing(next(iter(tests)).field)
-            if sample and Matcher([missing], text_fields).matches(sample).any():
+            if sample and Matcher([missing], aliases).matches(sample).any():
                 tests[missing] = None
             self.axes.append(field_axis(list(tests), domains.get(name), points))
         self.axes += map(phrase_axis, phrases.values())
@@ -126,7 +126,7 @@ class Space:
             # A real number on a boundary has no state of its own, and joins a neighbour.
             closed = [_with_ends(state.condition) for state in axis.states]
             inside = Matcher(
-                [state.condition for state in axis.states] + closed, self._text_fields
+                [state.condition for state in axis.states] + closed, self._aliases
             ).matches(messages)
             row[:] = np.where(inside.any(axis=0), inside.argmax(axis=0) % len(closed), -1)
         return found
