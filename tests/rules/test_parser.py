@@ -84,6 +84,11 @@ def test_conditions(text, condition):
     assert parse_rules(rules)[0].condition == condition
 
 
+@pytest.mark.parametrize("end", ["x# a remark", "x #", "x # 2", "x 0.9#", '"x"#1'])
+def test_a_comment_may_follow_a_class(end):
+    assert parse_rules(f"IF a THEN {end}")[0].probabilities == {"x": 0.9}
+
+
 def test_names_defaults_and_the_spelling_of_classes():
     first, second = parse_rules("Big refunds: IF a THEN Billing\n\nIF b THEN billing 0.5")
     assert (first.title, first.probabilities, first.confidence) == (
@@ -112,6 +117,10 @@ def test_names_defaults_and_the_spelling_of_classes():
         ("IF b AND a = 1 OR 2 AND c THEN x", 19, "write a = 2 for a value"),
         ('IF a CONTAINS "b" AND "c" THEN x', 23, 'write a CONTAINS "c"'),
         ("IF a THEN x.", 11, "full stop"),
+        ("IF a THEN C#", 12, "quote a name that has a #"),
+        ("IF a THEN F# 0.8", 12, "quote a name that has a #"),
+        ("IF a THEN team#2", 15, "quote a name that has a #"),
+        ("IF a = C# THEN x", 9, "quote a name that has a #"),
         ("IF a THEN x 80", 13, "0 to 1"),
         ("IF a THEN x 0.8, y 0.3", 20, "add up to 1.1"),
         ("IF a THEN x 0.4, X 0.3", 18, "twice"),

@@ -17,6 +17,8 @@ OPENING = DOUBLE + SINGLE + "«「"
 LETTER = rf"[^\s,，()（）<>=!≤≥≠#;«「{DOUBLE}]"
 KEYWORD_END = rf"(?:(?!{LETTER})|(?=[{SINGLE}]))"
 WORD = rf"(?![{SINGLE}\[\]]|(?i:then){KEYWORD_END}){LETTER}+"
+# In `THEN C# 0.8` or `THEN team#2`, the sign is part of a name, and no comment is meant.
+SHARP = r"(?<=[^\W\d])#(?=\s*(?:$|[\d.,)]|(?i:then|confidence|and|or)\b))"
 STRING = (
     rf"[{DOUBLE}](?:[^{DOUBLE}\\]|\\.)*[{DOUBLE}]"
     rf"|[{SINGLE}](?:[^{SINGLE}]|[{SINGLE}](?=\w))*[{SINGLE}]|«[^»]*»|「[^」]*」"
@@ -60,7 +62,7 @@ _COMMA: /[,，]/
 _OPEN: /[(（]/
 _CLOSE: /[)）]/
 %ignore /\s+/
-%ignore /#.*/
+%ignore COMMENT
 """.replace(" values", " _OPEN _values _CLOSE")
 
 EXPECTED = {
@@ -80,7 +82,7 @@ EXPECTED = {
 def line_parser() -> "Lark":
     from lark import Lark  # slow to import, and most runs have no rules
 
-    terminals = [f"WORD: /{WORD}/", f"STRING: /{STRING}/"]
+    terminals = [f"WORD: /{WORD}/", f"STRING: /{STRING}/", f"COMMENT: /(?!{SHARP})#.*/"]
     for word in KEYWORDS:
         spellings = "missing|null|empty" if word == "MISSING" else word
         terminals.append(f"_{word}.2: /(?:{spellings}){KEYWORD_END}/i")
@@ -102,6 +104,8 @@ def diagnose(error: "UnexpectedInput", line: str) -> tuple[int, str]:
     accepted = error.interactive_parser.accepts()  # type: ignore[no-untyped-call]
     if rest and rest[0] in OPENING and not re.match(STRING, rest):
         return start + 1, "this quote is never closed"
+    if rest.startswith("#"):
+        return start + 1, "quote a name that has a #, or put a space before a comment"
     if re.match(r"\d,\d", line[max(start - 1, 0) :]):
         return start + 1, "write numbers with a decimal point and no thousands separator"
     accepted -= {"LESS"} if "SIGN" in accepted else set()
