@@ -127,6 +127,24 @@ def test_any_condition_can_be_the_target(cli):
     assert "rules ask" in cli("rules", "reconcile", "a.rules", code=1)
 
 
+def test_a_field_that_nothing_tells_of_is_named(cli):
+    def ask(*question):
+        return cli("rules", "ask", "a.rules", *question, "--draws", "200", a_rules=CHAIN)
+
+    assert "field 'ill'; they name: age, label, pressure" in ask("ill")
+    assert "field 'agee'" in ask("label = ill", "--given", "agee > 60")
+    assert "no statement names" not in ask("Label = ill", "--given", "AGE > 60")
+    mistyped = ("rules", "reconcile", "b.rules", "--given", "lod > 3")
+    assert "field 'lod'" in cli(*mistyped, b_rules="IF load > 1 THEN outage")
+
+
+def test_an_answer_that_the_trees_cannot_give_comes_with_a_warning(cli):
+    many = "\n".join(f"IF text CONTAINS w{n} AND x{n} THEN class{n} 0.95" for n in range(4))
+    for rules, warned in (many, True), (CHAIN, False):
+        printed = cli("rules", "ask", "a.rules", "label = ill", "--draws", "1000", a_rules=rules)
+        assert ("lost over half their trust" in printed) == warned
+
+
 def test_a_sample_settles_a_question_with_no_fixed_target(cli):
     rows = [
         {"a": a, "b": b} for a, b, n in ("xp9", "xq1", "yp3", "yq7") for _ in range(30 * int(n))

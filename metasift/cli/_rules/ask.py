@@ -10,6 +10,8 @@ from metasift.cli._rules.shared import (
     echo_draws,
     given_option,
     json_option,
+    note_doubts,
+    note_strangers,
     read_rulebook,
     sampling_options,
 )
@@ -45,9 +47,11 @@ def command(
     rows = messages_in(sample, settings, reading) if sample else []
     within = parse_condition(given, "--given", rulebook.domains) if given else None
     asked = [Question(parse_condition(t, "CONDITION", rulebook.domains), within) for t in targets]
+    note_strangers([within, *(q.target for q in asked)], rulebook, rows, settings.fields.label)
     found = answer(rulebook, asked, rows, settings.fields, **sampling)
     probabilities = dict(zip(targets, found.probabilities.tolist(), strict=True))
     trusts = list(zip((s.title for s in rulebook.statements), found.trusts.tolist(), strict=True))
+    note_doubts(rulebook.statements, found.trusts.tolist())
     if as_json:
         statements = [{"name": name, "trust": trust} for name, trust in trusts]
         size = {"effective_sample_size": found.effective_draws}

@@ -11,6 +11,8 @@ from metasift.cli._rules.shared import (
     echo_draws,
     given_option,
     json_option,
+    note_doubts,
+    note_strangers,
     read_rulebook,
     sampling_options,
 )
@@ -58,9 +60,11 @@ def command(
     rulebook = read_rulebook(file)
     rows = labelled(messages_in(sample, settings, reading), settings) if sample else []
     within = parse_condition(given, "--given", rulebook.domains) if given else None
+    note_strangers([within], rulebook, rows, settings.fields.label)
     problem = Problem(rulebook, rows, within, aliases_of(settings.fields))
     if method == "bayesian":
         result = bayesian.reconcile(problem, **sampling)
+        note_doubts(problem.experts, result.trusts.tolist())
     else:
         result = iterative.reconcile(problem)
     report = as_data(problem, result)

@@ -1,14 +1,18 @@
 """What the `rules` subcommands have in common."""
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import click
 
+from metasift.cli._terminal import printable
 from metasift.cli.options import Command
 from metasift.config.text import read_text
 
 if TYPE_CHECKING:
-    from metasift.metanet.experts.statements import Rulebook
+    from metasift.messages.types import Message
+    from metasift.metanet.experts.conditions import Condition
+    from metasift.metanet.experts.statements import Rulebook, Statement
 
 FEW_DRAWS = 100
 
@@ -38,6 +42,38 @@ def read_rulebook(file: str) -> "Rulebook":
     from metasift.metanet.experts.parser import parse_rulebook
 
     return parse_rulebook(read_text(file), file)
+
+
+def note_strangers(
+    asked: "Iterable[Condition | None]",
+    rulebook: "Rulebook",
+    sample: "Sequence[Message]",
+    label: str,
+) -> None:
+    """Name the fields of a question that nothing tells of: they are likely to be mistyped."""
+    from metasift.metanet.experts.conditions import fold, tests_of
+    from metasift.metanet.experts.reconcile.joint import as_condition
+
+    said = [statement.condition for statement in rulebook.statements]
+    said += [as_condition(c.target, label) for each in rulebook.statements for c in each.claims]
+    known = {fold(test.field) for condition in said for test in tests_of(condition)}
+    sampled = {fold(name) for row in sample for name in (*row.attributes, "text", label)}
+    fields = (test.field for condition in asked if condition for test in tests_of(condition))
+    for field in dict.fromkeys(fields):
+        if fold(field) not in known | sampled:
+            note = f"no statement names the field {field!r}; they name: {', '.join(sorted(known))}"
+            click.echo(printable(note), err=True)
+
+
+def note_doubts(statements: "Sequence[Statement]", trusts: Sequence[float]) -> None:
+    doubted = [trust < s.confidence / 2 for s, trust in zip(statements, trusts, strict=True)]
+    if sum(doubted) > len(doubted) / 2:
+        click.echo(
+            "Most statements lost over half their trust: they are contradicted, or name too many "
+            "fields for random trees. For classes, `rules reconcile --method iterative` takes any "
+            "number of fields.",
+            err=True,
+        )
 
 
 def echo_draws(effective: float, draws: int) -> None:
