@@ -167,3 +167,21 @@ def test_the_manuals_examples_run(page):
             exec(block, names)
         for line in re.findall(r"^metasift net (.*?)(?: +#.*)?$", block, re.M):
             net(line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "net draw asia.bif --out ./asia.bif",
+        "net sample asia.bif --out asia.bif",
+        "net predict asia.bif asia.csv --target lung --out asia.bif",
+        "net learn rows.json --out rows.json",
+        "links profile rows.json --out rows.json",
+        "links report rows.json --links asia.csv --html asia.csv",
+    ],
+)
+def test_an_output_never_replaces_an_input_of_another_kind(line):
+    Path("rows.json").write_text(json.dumps([{"user": 1, "item": 1, "rating": n} for n in (1, 5)]))
+    before = {file: file.read_bytes() for file in Path().glob("*.*")}
+    assert "would overwrite the input" in metasift(*line.split(), code=1).output
+    assert before == {file: file.read_bytes() for file in before}

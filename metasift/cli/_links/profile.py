@@ -2,6 +2,7 @@
 
 import click
 
+from metasift.cli._outputs import spare_inputs
 from metasift.cli._reading import TABLE, with_reading
 from metasift.cli._terminal import echo_json, echo_table
 from metasift.config.reading import Reading
@@ -45,6 +46,7 @@ def profile(
     from metasift.messages.readers.frame import read_table
     from metasift.networks import save
 
+    spare_inputs("--out", out, table)
     if any("=" not in each for each in given):
         raise InputError("--given takes COLUMN=VALUE, such as companion=family")
     situation = dict(each.split("=", 1) for each in given)

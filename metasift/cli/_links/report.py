@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from metasift.cli._links.common import visit_reader, with_visit_files
+from metasift.cli._outputs import spare_inputs
 from metasift.cli._terminal import echo_json, echo_table, printable
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
-from metasift.errors import InputError
 from metasift.links.advice.page import as_html
 from metasift.links.advice.report import Report, Section, report_on
 from metasift.links.advice.traffic import Traffic
@@ -39,8 +39,7 @@ def report(
     from metasift.links.stored import stored_traffic
     from metasift.storage.store import Store
 
-    if html and any(Path(html).resolve() == Path(name).resolve() for name in files):
-        raise InputError(f"--html would overwrite the input {html}")
+    spare_inputs("--html", html, links_file, *files)
     known = read_links(links_file, settings) if links_file else None
     reader = visit_reader(settings, reading)
     if files:

@@ -12,6 +12,7 @@ from metasift.cli._net.common import (
     table_for,
     write_csv,
 )
+from metasift.cli._outputs import spare_inputs
 from metasift.cli._reading import TABLE, with_reading
 from metasift.cli._terminal import echo_json, echo_table, printable
 from metasift.config.reading import Reading
@@ -60,6 +61,7 @@ def predict(model: str, table: str, target: str, out: str, reading: Reading) -> 
     from metasift.metanet.network.frames import match_columns
     from metasift.networks import load
 
+    spare_inputs("--out", out, model)
     network = load(model)
     frame = table_for(network, table, reading)
     posteriors, codes = network.posteriors(target, frame), network.encode(frame).codes
@@ -89,4 +91,5 @@ def sample(model: str, rows: int, seed: int, out: str) -> None:
     """Draw synthetic rows from a model."""
     from metasift.networks import load
 
+    spare_inputs("--out", out, model)
     write_csv(load(model).sample(rows, seed), out)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from metasift.cli._outputs import spare_inputs
 from metasift.cli._reading import TABLE, with_reading
 from metasift.cli._terminal import echo_json, echo_table, printable
 from metasift.cli.options import Command
@@ -46,6 +47,7 @@ def with_table(command: Command) -> Command:
         from metasift.metanet.network.variables import as_number, unknown
         from metasift.networks import Discretiser
 
+        spare_inputs("--out", arguments.get("out"), table)
         frame = read_table(table, reading, {*ignore, *arguments["nominal"]}.__contains__)
         for name in ignore:
             if name not in frame:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from metasift.cli._net.common import echo_facts, json_flag, model_argument
+from metasift.cli._outputs import spare_inputs
 from metasift.cli._terminal import echo_json, echo_table
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ def draw(model: str, out: str, target: str | None) -> None:
     """Draw a network or metanetwork as SVG."""
     from metasift.networks import load, to_svg
 
+    spare_inputs("--out", out, model)
     picture = to_svg(load(model), target)
     with click.open_file(out, "wb") as file:
         file.write(picture.encode())
