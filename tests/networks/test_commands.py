@@ -185,3 +185,30 @@ def test_an_output_never_replaces_an_input_of_another_kind(line):
     before = {file: file.read_bytes() for file in Path().glob("*.*")}
     assert "would overwrite the input" in metasift(*line.split(), code=1).output
     assert before == {file: file.read_bytes() for file in before}
+
+
+def test_score_names_the_values_that_it_leaves_out():
+    table = Path("asia.csv")
+    assert net("score asia.bif asia.csv").stderr == ""
+    pd.read_csv(table).replace({"smoke": {"yes": "daily"}}).to_csv(table, index=False)
+    assert "unknown values, such as 'daily', are gaps" in net("score asia.bif asia.csv").stderr
+
+
+def test_predict_prints_the_same_table_as_it_writes():
+    remark = "two\nlines,\ta\u00a0space and \u0645\u06cc\u200c\u0631\u0648\u0645"
+    pd.DataFrame({"smoke": ["yes"], "remark": [remark]}).to_csv("t.csv", index=False)
+    net("predict asia.bif t.csv --target lung --out p.csv")
+    assert net("predict asia.bif t.csv --target lung").stdout_bytes == Path("p.csv").read_bytes()
+    assert pd.read_csv("p.csv")["remark"].tolist() == [remark]
+
+
+@pytest.mark.parametrize("other", ["Very high", "very\u00a0high"])
+def test_learn_names_two_spellings_of_a_state_and_predict_takes_either(other):
+    pd.DataFrame({"risk": ["very high", "low", other]}).to_csv("t.csv", index=False)
+    assert "'very high'" in net("learn t.csv --out m.json").stderr
+    save(Network([Node("risk", ["low", "very high"], [0.5, 0.5])]), "m.json")
+    assert "on the 3 rows" in net("predict m.json t.csv --target risk").stderr
+
+
+def test_cuts_need_numbers():
+    assert "no numbers to cut" in net("learn asia.csv --out m.bif --cuts smoke=1", code=1).output

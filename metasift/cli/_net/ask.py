@@ -9,12 +9,13 @@ from metasift.cli._net.common import (
     csv_out,
     json_flag,
     model_argument,
+    note,
     table_for,
     write_csv,
 )
 from metasift.cli._outputs import spare_inputs
 from metasift.cli._reading import TABLE, with_reading
-from metasift.cli._terminal import echo_json, echo_table, printable
+from metasift.cli._terminal import echo_json, echo_table
 from metasift.config.reading import Reading
 
 TABLES = (".csv", ".tsv", ".jsonl", ".gz")
@@ -58,28 +59,19 @@ def query(model: str, target: str, given: tuple[str, ...], reading: Reading, as_
 @with_reading(*TABLE)
 def predict(model: str, table: str, target: str, out: str, reading: Reading) -> None:
     """Add the likeliest state of a variable, and its posterior, to each row of a table."""
-    from metasift.metanet.network.frames import match_columns
     from metasift.networks import load
 
     spare_inputs("--out", out, model)
     network = load(model)
     frame = table_for(network, table, reading)
-    posteriors, codes = network.posteriors(target, frame), network.encode(frame).codes
-    notes, used = [], match_columns(list(frame.columns), network.nodes)
-    if unused := [column for column in frame.columns if column not in used.values()]:
-        notes.append(f"not in the model, so unused: {', '.join(unused)}")
-    for name, column in used.items():
-        if len(odd := frame[column][codes[network.position(name)] < 0].dropna()):
-            notes.append(f"{name}: {len(odd):,} unknown values, such as '{odd.iloc[0]}', are gaps")
-    truth = codes[network.position(target)]
+    posteriors = network.posteriors(target, frame)
+    truth = network.encode(frame).codes[network.position(target)]
     if (known := truth >= 0).any():
         wrong = posteriors.to_numpy().argmax(axis=1) != truth
-        notes.append(f"error {wrong[known].mean():.1%} on the {known.sum():,} rows with a {target}")
+        note(f"error {wrong[known].mean():.1%} on the {known.sum():,} rows with a {target}")
     frame[f"predicted {target}"] = posteriors.idxmax(axis=1)
     frame = frame.assign(**{f"P({target}={s})": p.round(6) for s, p in posteriors.items()})
     write_csv(frame, out)
-    for note in notes:
-        click.echo(printable(note), err=True)
 
 
 @click.command()

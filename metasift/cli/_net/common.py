@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from metasift.networks import Network
+
+CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")  # that a terminal would act on
 
 model_argument = click.argument("model", type=click.Path(exists=True, dir_okay=False))
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -65,8 +68,12 @@ def with_table(command: Command) -> Command:
 
 
 def table_for(model: Network, table: str, reading: Reading) -> pd.DataFrame:
-    """Only what the model knows as numbers is read as numbers, so ids and codes stay whole."""
+    """Only what the model knows as numbers is read as numbers, so ids and codes stay whole.
+
+    The columns and values that the model cannot use are named on standard error.
+    """
     from metasift.messages.readers.frame import read_table
+    from metasift.metanet.network.frames import match_columns
     from metasift.metanet.network.variables import as_number, state_name
 
     numeric = {
@@ -74,7 +81,18 @@ def table_for(model: Network, table: str, reading: Reading) -> pd.DataFrame:
         for each in model.variables
         if each.cuts or all(state_name(as_number(state)) == state for state in each.states)
     }
-    return read_table(table, reading, lambda name: name.strip().casefold() not in numeric)
+    frame = read_table(table, reading, lambda name: name.strip().casefold() not in numeric)
+    codes, used = model.encode(frame).codes, match_columns(list(frame.columns), model.nodes)
+    if unused := [column for column in frame.columns if column not in used.values()]:
+        note(f"not in the model, so unused: {', '.join(unused)}")
+    for name, column in used.items():
+        if len(odd := frame[column][codes[model.position(name)] < 0].dropna()):
+            note(f"{name}: {len(odd):,} unknown values, such as '{odd.iloc[0]}', are gaps")
+    return frame
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
 
 
 def assignments(texts: Iterable[str], names: Iterable[str], flag: str) -> dict[str, str]:
@@ -114,7 +132,7 @@ def write_csv(frame: pd.DataFrame, out: str) -> None:
     def cell(value: object) -> str:
         text = state_name(value)
         runs = text.lstrip().startswith(FORMULA) and math.isnan(as_number(text))
-        return "'" * runs + (printable(text) if out == "-" else text)
+        return "'" * runs + (CONTROL.sub(lambda c: printable(c[0]), text) if out == "-" else text)
 
     safe = frame.apply(lambda column: column.map(cell, na_action="ignore")).rename(columns=cell)
     with click.open_file(out, "wb") as file:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from metasift.cli._net.common import echo_facts, json_flag, with_table
+from metasift.cli._net.common import echo_facts, json_flag, note, with_table
 from metasift.cli._net.files import facts_of
 from metasift.cli._terminal import echo_json, echo_table
 
@@ -83,21 +83,22 @@ def learn(
         model = fit_tables(sample, found.graph, flags["pseudo_count"])
         work = {"iterations": found.iterations, "structures": found.structures}
     networks.save(model, out)
-    _note_ids(model, len(frame))
+    _note_odd_columns(model, len(frame))
     echo_facts({"rows": len(frame), **facts_of(model), **work}, as_json)
 
 
-def _note_ids(model: Network, rows: int) -> None:
-    """Name the columns that are probably ids, or numbers with a unit."""
+def _note_odd_columns(model: Network, rows: int) -> None:
+    """Name the columns that are probably ids or numbers with a unit, or spell a state twice."""
     from metasift.metanet.network.frames import FEW_NUMBERS
 
     for variable in model.variables:
         if not variable.cuts and len(variable.states) > max(FEW_NUMBERS, rows / 2):
-            click.echo(
+            note(
                 f"column {variable.name!r}: most rows have their own state, such as "
-                f"{variable.states[0]!r}; write plain numbers, or --ignore it",
-                err=True,
+                f"{variable.states[0]!r}; write plain numbers, or --ignore it"
             )
+        elif twins := variable.twins():
+            note(f"column {variable.name!r}: {' and '.join(map(repr, twins))} are different states")
 
 
 def _chain(text: str) -> list[str]:

@@ -51,7 +51,12 @@ class Discretiser:
 
     def _variable(self, name: str, rows: Codes, values: list[Any]) -> Variable:
         if name in self.cuts:
-            return binned(name, self.cuts[name])
+            variable = binned(name, self.cuts[name])
+            if values and all(variable.code(value) == MISSING for value in values):
+                raise InputError(
+                    f"column {name!r} has no numbers to cut, only such as {values[0]!r}"
+                )
+            return variable
         numbers = np.array([*map(as_number, values), math.nan])
         if name not in self.nominal and np.isfinite(numbers).sum() > FEW_NUMBERS:
             gaps = np.array([value in (math.inf, -math.inf) for value in values] + [True])

@@ -45,7 +45,8 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     names = list(known)
     shown = names if len(names) <= 30 else difflib.get_close_matches(str(name), names, 10, 0)
     more = ", ..." if len(shown) < len(names) else ""
-    return InputError(f"no {kind} {name!r}; there are: {', '.join(map(repr, shown))}{more}")
+    listed = ", ".join(map(repr, shown)) or "none"
+    return InputError(f"no {kind} {name!r}; there are: {listed}{more}")
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,12 @@ class Variable:
             codes[_loosely(state)] = MISSING if _loosely(state) in codes else code
         return codes
 
+    def twins(self) -> list[str]:
+        """The first states that look like spellings of one word, such as `Yes` and `yes`."""
+        words = (key for key, code in self._loose_codes.items() if code == MISSING)
+        word = next((key for key in words if isinstance(key, str)), None)
+        return [state for state in self.states if _loosely(state) == word]
+
     def code(self, value: object) -> int:
         """The number of the state that a value names or falls in, or MISSING."""
         name = state_name(value)
@@ -99,7 +106,9 @@ class Variable:
 def _loosely(state: str) -> str | float:
     """On the way through CSV, `TRUE` becomes `True`, `1.0` becomes `1`, and `=a` becomes `'=a`."""
     number = as_number(state)
-    return state_name(state).strip().lstrip("'").casefold() if math.isnan(number) else number
+    if not math.isnan(number):
+        return number
+    return unicodedata.normalize("NFKC", state).strip().lstrip("'").casefold()
 
 
 @dataclass(frozen=True, eq=False)
