@@ -7,7 +7,7 @@ from collections.abc import Collection
 from crawlerdetect import CrawlerDetect
 
 from metasift.links.access_log import iso_time
-from metasift.links.urls import CLIENT_ADDRESS, EMAIL, host_of, is_private, page_of
+from metasift.links.urls import CLIENT_ADDRESS, host_of, is_private, page_of
 from metasift.messages.times import parse_time
 from metasift.messages.values import to_scalar
 
@@ -64,7 +64,5 @@ def value_of(value: object, keep_query: Collection[str]) -> str:
     if not isinstance(scalar, str):
         return "" if scalar is None else str(scalar).lower()
     text = page_of(scalar.strip(), keep_query)
-    if text.startswith("/"):
-        return "" if is_private(text) else text
-    private = CLIENT_ADDRESS.search(text) or EMAIL.search(text) or PARAMETERS.fullmatch(text)
-    return "" if private else text
+    technical = text[:1] != "/" and (CLIENT_ADDRESS.search(text) or PARAMETERS.fullmatch(text))
+    return "" if technical or is_private(text) else text

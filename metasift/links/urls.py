@@ -48,12 +48,10 @@ def is_asset(page: str) -> bool:
 
 
 def is_private(page: str) -> bool:
-    """Whether a path holds an email address or a key, as the link to reset a password does.
+    """Whether a name holds an email address or a key, as the link to reset a password does.
 
     A random name alone may as well be a product's, so it counts only after a word that tells.
     """
-    if not page.startswith("/"):
-        return False
     word = SECRET_WORD.search(page)
     keyed = word and RANDOM.search(page[word.end() :])
     return bool(keyed or EMAIL.search(page) or SIGNED_TOKEN.search(page))

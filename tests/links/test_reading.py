@@ -183,6 +183,22 @@ def test_a_path_with_a_key_or_an_email_address_is_kept_nowhere(path):
 
 
 @pytest.mark.parametrize(
+    "name",
+    [
+        "password-reset/xQzRkPaLmWvBtYsDnHgE",
+        "shop.example/reset/xQzRkPaLmWvBtYsDnHgE",
+        "users/ann@example.com",
+        "Inbox of ann@example.com",
+    ],
+)
+def test_a_private_name_needs_no_leading_slash(name):
+    parser = VisitParser(settings())
+    assert parser.parse({"session": 1, "page": name}) == "private"
+    visit = parser.parse({"session": 1, "page": "/", "landing": name, "referrer": name})
+    assert visit.fields == {"referrer": "other"}
+
+
+@pytest.mark.parametrize(
     "path",
     [
         "/products/550e8400-e29b-41d4-a716-446655440000",
