@@ -14,6 +14,7 @@ from metasift.links.model.evidence import PAGES, blank_evidence
 from metasift.links.model.memory import SESSION, VISITS, blank_memory
 from metasift.links.model.ranking import blank_blend, blank_ranking
 from metasift.links.model.relevance import blank_relevance
+from metasift.links.urls import forms_of
 from metasift.links.visit import Link, Visit, check_candidates
 from metasift.messages.hashing import hash_texts
 from metasift.metanet.stream.arrays import named, prefixed, text_array, within
@@ -87,6 +88,13 @@ class Navigator:
                 ranked | {page: Link(page, 0.0) for page in candidates if page not in ranked}
             ).values()
         ]
+
+    def as_known(self, page: str) -> str:
+        """The page in the form in which visits have named it, escaped or not."""
+        if len(forms := forms_of(page)) == 1:
+            return page
+        keyed = zip(forms, _keys(forms).tolist(), strict=True)
+        return next((form for form, key in keyed if key in self._names), page)
 
     def state(self) -> State:
         """Arrays that are the Navigator's own, so store them before it learns again."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 from metasift.config.reading import Reading
@@ -10,7 +10,7 @@ from metasift.config.settings import Settings
 from metasift.errors import InputError
 from metasift.links.layout import spellings
 from metasift.links.parse import VisitParser
-from metasift.links.urls import page_of
+from metasift.links.urls import forms_of, page_of
 from metasift.links.visit import Visit
 from metasift.messages.readers.read import AS_FOUND, read_records
 from metasift.messages.types import Rejected
@@ -86,10 +86,12 @@ def _check_order(visits: list[Visit], path: str | Path) -> None:
 
 def read_links(path: str | Path, settings: Settings) -> set[tuple[str, str]]:
     """The links of a site, from a table with the columns `source` and `target`."""
-    links, keep = set(), settings.links.keep_query
+    links: set[tuple[str, str]] = set()
+    keep = settings.links.keep_query
     for records in read_records(path, settings, verbatim=("source", "target")):
         for origin, row in records:
             if not isinstance(row, dict) or not row.get("source") or not row.get("target"):
                 raise InputError(f"{origin}: a link needs a 'source' and a 'target'")
-            links.add((page_of(str(row["source"]), keep), page_of(str(row["target"]), keep)))
+            source, target = (page_of(str(row[end]), keep) for end in ("source", "target"))
+            links.update(product(forms_of(source), forms_of(target)))
     return links

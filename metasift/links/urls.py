@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Collection
+from string import punctuation
+from urllib.parse import quote, unquote
 
 SITE = re.compile(r"(?:[a-z][a-z0-9+.-]*:)//(?:[^/?#]*@)?(?P<host>[^/?#]*)", re.I)
 QUERY = re.compile(r"\?[^?\s=]+=")
 PATH_END = re.compile(r"[?#]|;\w*(?:sessionid|sessid|sid)=|%3F[\w.-]+(?:=|%3D)", re.I)
 ESCAPE = re.compile(r"%[\da-f]{2}", re.I)
+ESCAPED_TEXT = re.compile(r"(?:%[89A-F][\dA-F]|%20)+")
 ASSET = re.compile(
     r"\.(?:a?png|avif|bmp|gif|ico|jpe?g|svg|tiff?|webp|xbm|css|m?js|map|wasm|json|xml|rss|atom"
     r"|webmanifest|eot|otf|ttf|woff2?|au|avi|m3u8|m4[asv]|mov|mp[34g]|mpeg|ogg|swf|wav|webm)$"
@@ -41,6 +44,14 @@ def page_of(text: str, keep_query: Collection[str] = ()) -> str:
     pairs = text.partition("#")[0].partition("?")[2].split("&") if keep_query else ()
     kept = sorted(pair for pair in pairs if pair.partition("=")[0] in keep_query)
     return f"{path}?{'&'.join(kept)}" if kept else path
+
+
+def forms_of(page: str) -> list[str]:
+    """A path as given, as browsers send it (/caf%C3%A9), and as people write it (/café)."""
+    if not page.startswith("/"):
+        return [page]
+    written = ESCAPED_TEXT.sub(lambda found: unquote(found[0]), page)
+    return list(dict.fromkeys([page, quote(page, punctuation, errors="replace"), written]))
 
 
 def is_asset(page: str) -> bool:

@@ -137,3 +137,12 @@ def test_users_and_items_are_names_though_they_look_like_numbers(tmp_path):
     rows = [f"{user},1.1,5\n{user},1.10,1\n" for user in [*range(25), "guest"]]
     (table := tmp_path / "r.csv").write_text("user,item,rating\n" + "".join(rows))
     assert list(json.loads(links("profile", table, "guest", "--json"))["items"]) == ["1.1", "1.10"]
+
+
+def test_a_known_link_need_not_be_escaped_as_the_log_has_it(tmp_path):
+    (table := tmp_path / "links.csv").write_text("source,target\n/,/café\n", encoding="utf-8")
+    visits = lines(walks(9, lambda _: (["/", "/menu", "/caf%C3%A9"], {})))
+    found = json.loads(links("report", "-", "--links", table, "--json", input=visits))["sections"][
+        0
+    ]
+    assert (len(found["promote"]), found["shortcuts"]) == (1, [])

@@ -129,6 +129,25 @@ def browse(daemon, origin=ORIGIN, **body):
     return daemon.client.post(BROWSER, json=body, headers={"Origin": origin, "User-Agent": AGENT})
 
 
+def test_every_link_to_a_page_comes_back_with_its_probability(tmp_path):
+    with running(tmp_path) as daemon:
+        send(daemon, [Visit("s", "/"), Visit("s", "/a")])
+        offered = ["/b", "/a", "/a#reviews", "/a?from=menu"]
+        found = [tuple(link.values()) for link in suggest(daemon, candidates=offered)]
+        assert found == [*((name, 1) for name in offered[1:]), ("/b", 0)]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_path_is_found_whether_it_is_escaped_or_not(step, tmp_path):
+    visited, asked = ["/café/a b", "/caf%C3%A9/a%20b"][::step]
+    site = {"links.origins": [ORIGIN], "links.browser_pages": ["/", f"{asked}*"]}
+    with running(tmp_path, site) as daemon:
+        send(daemon, walks(50, lambda _: (["/", visited, "/next"], {})))
+        assert suggest(daemon, candidates=["/next", asked])[0]["page"] == asked
+        assert suggest(daemon, page=asked) == suggest(daemon, page=visited)
+        assert browse(daemon, page=visited, candidates=[visited]).json() == {"pages": [visited]}
+
+
 def test_the_browser_route_is_off_by_default(tmp_path):
     with running(tmp_path) as daemon:
         assert browse(daemon).status_code == 404

@@ -99,12 +99,17 @@ class LinksApi:
         return outcomes
 
     def links(self, visit: Visit, candidates: dict[str, str] | None) -> list[Link]:
-        """`candidates` maps each page to the way the caller wrote it."""
+        """`candidates` maps each link, as the caller wrote it, to its page."""
         self._counts["suggested"] += 1
+        learner = self._desk.learner
+        visit = msgspec.structs.replace(visit, page=learner.as_known(visit.page))
         if candidates is None:
-            return self._desk.learner.suggest(visit, None)
-        links = self._desk.learner.suggest(visit, list(candidates))
-        return [Link(candidates[link.page], link.probability) for link in links]
+            return learner.suggest(visit, None)
+        written: dict[str, list[str]] = {}
+        for name, page in candidates.items():
+            written.setdefault(learner.as_known(page), []).append(name)
+        links = learner.suggest(visit, list(written))
+        return [Link(name, link.probability) for link in links for name in written[link.page]]
 
     def candidates(self, given: object) -> dict[str, str] | None:
         if given is None:
@@ -113,11 +118,8 @@ class LinksApi:
             raise InputError("candidates must be an array of pages")
         check_candidates(given)
         longest, keep = self._settings.limits.name_length, self._settings.links.keep_query
-        pages: dict[str, str] = {}
-        for each in given:
-            name = to_name(each, "candidate", longest)
-            pages.setdefault(page_of(name, keep), name)
-        return pages
+        names = (to_name(each, "candidate", longest) for each in given)
+        return {name: page_of(name.strip(), keep) for name in names}
 
     async def _take(self, call: Call) -> Response:
         kind = call.headers.get(b"content-type", b"")

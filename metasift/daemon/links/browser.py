@@ -19,7 +19,7 @@ from metasift.daemon.links.api import LinksApi
 from metasift.daemon.route import Call, RefusalError, Route
 from metasift.links.context import DAYTIMES
 from metasift.links.parse import VisitParser
-from metasift.links.urls import host_of
+from metasift.links.urls import forms_of, host_of
 from metasift.links.visit import MOST_CANDIDATES, Visit
 
 Short = Annotated[str, msgspec.Meta(max_length=200)]
@@ -46,7 +46,7 @@ class Order(msgspec.Struct):
 class BrowserApi:
     def __init__(self, api: LinksApi, settings: Settings) -> None:
         self._api, self._links = api, settings.links
-        self._allowed = re.compile("|".join(map(translate, self._links.browser_pages))).match
+        self._pattern = re.compile("|".join(map(translate, self._links.browser_pages)))
         # The script always uses the usual names, whatever the site's logs call these fields.
         usual = msgspec.structs.replace(self._links, page_field=None, session_field=None)
         self._parser = VisitParser(Settings(links=usual, limits=settings.limits), live=True)
@@ -89,9 +89,12 @@ class BrowserApi:
             visit.vouched = False
             await self._api.store([visit])
             offered = self._api.candidates(call.body.candidates) or {}
-            allowed = {page: given for page, given in offered.items() if self._allowed(page)}
+            allowed = {given: page for given, page in offered.items() if self._allowed(page)}
             pages = [link.page for link in self._api.links(visit, allowed)]
         return Response(msgspec.json.encode(Order(pages)), 200, headers, "application/json")
+
+    def _allowed(self, page: str) -> bool:
+        return any(map(self._pattern.match, forms_of(page)))
 
     def _record(self, body: BrowserVisit, agent: str | None) -> dict[str, str | None]:
         names = self._links.browser_fields

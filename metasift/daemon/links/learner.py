@@ -52,6 +52,9 @@ class Learner:
         with self._lock:
             return self.navigator.suggest(pseudonymous(visit), candidates)
 
+    def as_known(self, page: str) -> str:
+        return self.navigator.as_known(page) if self.navigator else page
+
     def load(self) -> "Navigator":
         from metasift.links.navigator import Navigator
 
