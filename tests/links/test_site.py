@@ -1,5 +1,6 @@
 """The example site, in a real browser."""
 
+import shutil
 import threading
 import tomllib
 from functools import partial
@@ -8,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.browser import browser, page  # noqa: F401
-from tests.daemon.harness import running
+from tests.browser import AGENT, QUIET, browser, page  # noqa: F401
+from tests.daemon.harness import running, wait_for
 
 SITE = Path(__file__).parents[2] / "examples/site"
 
@@ -50,3 +51,44 @@ def test_the_menu_comes_to_lead_with_what_visitors_click(page, site):  # noqa: F
 
     reach = "url => fetch(url).then(reply => reply.text(), () => 'refused')"
     assert page.evaluate(reach, f"{daemon.url}/v1/links/report") == "refused"
+
+
+def write_menu(folder, daemon, links, plan="guest"):
+    script = f'<script src="{daemon.url}/v1/links/script.js" data-plan="{plan}" defer></script>'
+    menu = " | ".join(f'<a href="{address}">{text}</a>' for text, address in links)
+    (folder / "menu.html").write_text(f"<nav data-metasift>{menu}</nav>{script}")
+
+
+@pytest.mark.parametrize("more", [0, 400])
+def test_text_stays_between_the_links_however_long_and_many(page, site, tmp_path, more):  # noqa: F811
+    origin, daemon = site
+    links = [("A", "a.html?q=" + "x" * 1200), ("B", "b.html"), ("C", "c.html")]
+    links += [("D", f"{number}.html?q=" + "x" * 200) for number in range(more)]
+    write_menu(tmp_path, daemon, links, plan="p" * 300)
+    daemon.client.post(
+        "/v1/links/visits", json=[{"session": 1, "page": p} for p in ("/menu.html", "/c.html")]
+    )
+    page.goto(f"{origin}/menu.html")
+    assert page.inner_text("[data-metasift=ordered]") == "C | A | B" + " | D" * more
+
+
+def test_the_back_button_makes_a_visit(browser, site):  # noqa: F811
+    origin, daemon = site
+
+    def arcs():
+        links = daemon.client.get("/v1/links/report").json()["sections"][0]["links"]
+        return {(link["source"], link["target"]) for link in links}
+
+    # People's browsers keep a page alive for the back button, unlike Playwright's.
+    with browser.browser_type.launch(
+        executable_path=shutil.which("chromium"),
+        args=QUIET,
+        ignore_default_args=["--disable-back-forward-cache"],
+    ) as usual:
+        tab = usual.new_page(user_agent=AGENT)
+        tab.goto(origin)
+        tab.wait_for_selector("[data-metasift=ordered]")
+        tab.click("text=Returns")
+        tab.wait_for_selector("h1:text-is('Returns') + [data-metasift=ordered]")
+        tab.evaluate("history.back()")
+        wait_for(lambda: arcs() == {("/", "/returns.html"), ("/returns.html", "/")})
