@@ -146,3 +146,14 @@ def test_a_known_link_need_not_be_escaped_as_the_log_has_it(tmp_path):
         0
     ]
     assert (len(found["promote"]), found["shortcuts"]) == (1, [])
+
+
+def test_ratings_are_found_under_headings_in_any_case(tmp_path):
+    def newcomer(header, *flags):
+        rows = "007,a,5,Young\n007,b,1,Young\n7,a,1,old\n7,b,5,old\n" * 5
+        (table := tmp_path / "r.csv").write_text(f"{header}\n{rows}")
+        return json.loads(links("profile", table, "--trait", "age", *flags, "--json"))
+
+    young = newcomer("user,item,rating,age", "--given", "age=Young")
+    assert young["items"]["a"] > 0.5 > young["items"]["b"]
+    assert newcomer("User,ITEM,Rating,Age", "--given", "age=young") == young

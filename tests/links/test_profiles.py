@@ -71,3 +71,9 @@ def test_mistakes_are_named(profiles):
 def test_the_manual_shows_what_the_example_prints(capsys):
     runpy.run_path(EXAMPLE, run_name="__main__")
     assert capsys.readouterr().out in (EXAMPLE.parents[1] / "docs/profiles.md").read_text()
+
+
+@pytest.mark.parametrize("rating", ["n/a", np.inf])
+def test_a_rating_that_is_no_number_is_named(rating):
+    with pytest.raises(InputError, match=f"must hold numbers, not '{rating}'"):
+        Profiles(pd.DataFrame({"user": "u", "item": "i", "rating": [1, 5, rating]}))

@@ -2,11 +2,11 @@
 
 import click
 
+from metasift.cli._net.common import assignments
 from metasift.cli._outputs import spare_inputs
 from metasift.cli._reading import TABLE, with_reading
 from metasift.cli._terminal import echo_json, echo_table
 from metasift.config.reading import Reading
-from metasift.errors import InputError
 
 
 @click.command()
@@ -44,13 +44,15 @@ def profile(
     """
     from metasift.links.profiles.profiles import Profiles
     from metasift.messages.readers.frame import read_table
+    from metasift.metanet.network.frames import match_columns
     from metasift.networks import save
 
     spare_inputs("--out", out, table)
-    if any("=" not in each for each in given):
-        raise InputError("--given takes COLUMN=VALUE, such as companion=family")
-    situation = dict(each.split("=", 1) for each in given)
-    ratings = read_table(table, reading, lambda name: name in columns[:2])
+    named = [*columns, *context, *traits]
+    situation = assignments(given, named, "--given")
+    ratings = read_table(table, reading, lambda name: bool(match_columns([name], columns[:2])))
+    spelled = match_columns(list(ratings.columns), named)
+    ratings = ratings.rename(columns={column: name for name, column in spelled.items()})
     profiles = Profiles(ratings, *columns, context, traits)
     if user is None:
         found = profiles.newcomer(traits={t: situation.pop(t) for t in traits if t in situation})

@@ -11,7 +11,15 @@ from metasift.errors import InputError
 from metasift.links.profiles.effects import Ints, chance, fit_effects
 from metasift.links.profiles.profile import LIKED, Domain, Profile, codes_of, state_names
 from metasift.metanet.network.node import Node, estimate
-from metasift.metanet.network.variables import Floats, Variable, check_size, state_name, unknown
+from metasift.metanet.network.variables import (
+    MISSING,
+    Floats,
+    Variable,
+    as_number,
+    check_size,
+    state_name,
+    unknown,
+)
 
 Columns = tuple[str, ...]
 
@@ -105,10 +113,9 @@ class Profiles:
         for name, value in traits.items():
             if name not in self._traits:
                 raise unknown("trait", name, self._traits)
-            states, state = self._variables[name].states, state_name(value)
-            if state in states:
-                parts[()] += self._effects[name,][states.index(state)]
-                parts[self._item,] += self._effects[name, self._item][states.index(state)]
+            if (state := self._variables[name].code(value)) != MISSING:
+                parts[()] += self._effects[name,][state]
+                parts[self._item,] += self._effects[name, self._item][state]
         if borrow and len(rows) and len(self.users) > 1:
             weights = self._likeness(codes, liked, _total(parts, codes), itself)
             for key in self._lent:
@@ -157,10 +164,13 @@ class Profiles:
         for name in (*names, self._rating):
             if name not in rows:
                 raise unknown("column", name, list(map(str, rows.columns)))
-        try:
-            return rows.astype({self._rating: float})
-        except (TypeError, ValueError) as error:
-            raise InputError(f"the column {self._rating!r} must hold numbers: {error}") from None
+        given = rows[self._rating]
+        numbers = given.astype(object).map(as_number).astype(float)
+        if len(odd := given[given.notna() & numbers.isna()]):
+            raise InputError(f"the column {self._rating!r} must hold numbers, not '{odd.iloc[0]}'")
+        checked = rows.copy()
+        checked[self._rating] = numbers
+        return checked
 
     def _liked(self, rows: pd.DataFrame) -> Floats:
         return np.asarray(rows[self._rating] > self._middle, np.float64)
