@@ -78,6 +78,14 @@ def test_deferred_messages_are_released(tab, tmp_path):
         expect(rows).to_have_count(before - 1)
         expect(rows.first.get_by_role("button")).to_be_focused()
         assert waiting() == before - 1
+        button = rows.first.get_by_role("button")
+        button.hover()
+        for count in 1, 2:  # the next row comes under the pointer in the middle of a double click
+            tab.mouse.down(click_count=count)
+            tab.mouse.up(click_count=count)
+            expect(rows).to_have_count(before - 2)
+        visit(tab, daemon, "deferred")
+        assert waiting() == before - 2
         tab.once("dialog", lambda dialog: dialog.accept())
         tab.get_by_role("button", name="Release all").click()
         expect(tab.locator("main")).to_contain_text("No message waits")

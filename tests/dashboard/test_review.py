@@ -73,3 +73,15 @@ def test_a_decision_is_corrected_and_retracted_on_its_page(tab, daemon):
     tab.get_by_role("button", name="Retract").press("Enter")
     expect(card(tab, "Decision")).to_contain_text("retracted")
     assert standing_label(daemon, id_) is None
+
+
+def test_a_double_click_or_a_held_key_labels_one_message(tab, daemon):
+    send(daemon, [{"id": id_, "text": "server down"} for id_ in "edcba"])
+    main = visit(tab, daemon, "review")
+    billing = main.get_by_role("button", name="billing")
+    billing.dblclick()
+    expect(main).to_contain_text("1 this visit")
+    billing.focus()
+    for _ in range(3):
+        tab.keyboard.down("Enter")
+    expect(main).to_contain_text("2 this visit")

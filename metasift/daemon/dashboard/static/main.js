@@ -1,4 +1,5 @@
 // Starts the dashboard, and shows the page that the address names.
+import { ignoreRepeats } from "./app/actions.js";
 import { may, restoreTokens, usesTokens } from "./app/api.js";
 import { markCurrent, startNavigation } from "./app/navigation.js";
 import { poll } from "./app/poll.js";
@@ -58,6 +59,7 @@ poll(starting.signal, 2, async () => {
   starting.abort();
   addEventListener("hashchange", show);
   addEventListener("refresh", show);
+  ignoreRepeats();
   startNavigation();
   show();
 });

@@ -26,6 +26,20 @@ export async function attempt(action) {
   }
 }
 
+/**
+ * After an action, the next message's button lies under the pointer and has the focus.
+ * So the rest of a double click, or of a key held down, must press nothing.
+ */
+export function ignoreRepeats() {
+  function onEvent(event) {
+    const again = event.detail > 1 || (event.repeat && event.key === "Enter");
+    if (!again || !event.target.closest("button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  for (const type of ["click", "keydown"]) addEventListener(type, onEvent, { capture: true });
+}
+
 /** A button that is off without `right`, and deaf while its action runs. */
 export function actionButton(right, text, action, kind = "") {
   let running = false;
