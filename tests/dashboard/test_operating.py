@@ -3,6 +3,7 @@
 import json
 import time
 
+import pytest
 from playwright.sync_api import expect
 
 from metasift.storage import history, retrainings
@@ -115,6 +116,20 @@ def test_dead_letters_are_mended_replayed_and_discarded(tab, daemon):
     tab.get_by_role("button", name="Discard").click()
     expect(letters).to_have_count(0)
     assert daemon.client.get("/v1/dead-letters").json()["items"] == []
+
+
+@pytest.mark.parametrize(("choice", "label"), [("Learn its label", "a"), ("Drop its label", None)])
+def test_a_replay_neither_learns_nor_drops_a_label_unasked(tab, daemon, choice, label):
+    record = json.dumps({"id": "x", "text": "apples", "label": "a"})
+    daemon.client.post("/v1/feedback", content=record[:-1])
+    letter = visit(tab, daemon, "dead-letters").locator(".letter")
+    letter.get_by_role("textbox").fill(record)
+    letter.get_by_role("button", name="Replay").click()
+    expect(tab.locator("#notice")).to_contain_text("say whether to learn it")
+    letter.get_by_label("Its label").select_option(label=choice)
+    letter.get_by_role("button", name="Replay").click()
+    expect(letter).to_have_count(0)
+    assert standing_label(daemon, "x") == label
 
 
 def test_tokens_give_their_own_rights_and_stay_out_of_addresses(tab, tmp_path):

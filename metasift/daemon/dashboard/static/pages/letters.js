@@ -4,11 +4,17 @@ import { getBytes, may, refresh, send } from "../app/api.js";
 import { fill, h } from "../ui/dom.js";
 import { moment, plural } from "../ui/format.js";
 import { pagedList } from "../ui/paged.js";
-import { heading } from "../ui/widgets.js";
+import { heading, select } from "../ui/widgets.js";
 
 const PATH = "v1/dead-letters";
 const EXCERPT_BYTES = 2000; // of each record in the list
 const ABOUT = "Records that could not be used. Mend one and replay it, or discard it.";
+// Without a choice, the daemon refuses a record that has a label, so that none is lost unasked.
+const LABEL_CHOICES = [
+  ["null", "If it has a label…"],
+  ["true", "Learn its label"],
+  ["false", "Drop its label"],
+];
 
 export async function letters(root, { signal }) {
   const list = await pagedList({ path: PATH, row, nothing: "Every record could be used.", signal });
@@ -23,7 +29,7 @@ function row(letter, remove) {
   const readonly = !(whole && mendable); // mending an excerpt would lose the rest
   const options = { readonly, spellcheck: "false", "aria-label": `Record ${letter.number}` };
   const record = h("textarea", options, letter.raw);
-  const learn = h("input", { type: "checkbox" });
+  const learn = select(LABEL_CHOICES, "null", { "aria-label": "Its label" });
   let untouched = record.value;
 
   async function showAll() {
@@ -34,7 +40,7 @@ function row(letter, remove) {
   }
   async function replay() {
     const mended = record.value === untouched ? null : record.value;
-    const body = { record: mended, learn: learn.checked };
+    const body = { record: mended, learn: JSON.parse(learn.value) };
     const outcome = await send("operate", "POST", `${path}/replay`, body).catch(async (error) => {
       await getBytes(path).catch(refresh); // refused anew, it is kept under another number
       throw error;
@@ -66,7 +72,7 @@ function row(letter, remove) {
       actionButton("operate", "Discard", discard),
       actionButton("read", "Download", download),
       rest,
-      replayable && h("label", learn, " Learn its label, if it has one"),
+      replayable && learn,
     ),
   );
 }
