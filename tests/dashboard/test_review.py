@@ -85,3 +85,25 @@ def test_a_double_click_or_a_held_key_labels_one_message(tab, daemon):
     for _ in range(3):
         tab.keyboard.down("Enter")
     expect(main).to_contain_text("2 this visit")
+
+
+def test_the_review_goes_on_after_asking_why(tab, daemon):
+    def ask_why():
+        tab.keyboard.press("w")
+        expect(card(tab, "Decision")).to_be_visible()
+
+    send(daemon, [{"id": id_, "text": f"message {id_}"} for id_ in "dcba"])
+    message = visit(tab, daemon, "review").locator(".review .message")
+    tab.keyboard.type("s1")
+    send(daemon, {"text": "a late arrival"})
+    ask_why()
+    tab.go_back()
+    expect(message).to_have_text("message c")
+    ask_why()
+    tab.keyboard.press("1")
+    wait_for(lambda: standing_label(daemon, "c"))
+    tab.go_back()
+    expect(message).to_have_text("message d")
+    tab.keyboard.press("u")
+    expect(message).to_have_text("message b")
+    wait_for(lambda: standing_label(daemon, "b") is None)

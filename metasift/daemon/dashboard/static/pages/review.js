@@ -12,10 +12,22 @@ import { ReviewQueue } from "./review/queue.js";
 const UPCOMING = 5;
 const ABOUT = "The messages whose labels teach the most, and a few drawn by lot. Press a label's key.";
 
+let paused = null; // the visit that "Why?" left
+
+/** Back from "Why?", the visit goes on, without its message if that was labelled there. */
+async function resume() {
+  if (!paused || history.state !== "paused") return { queue: new ReviewQueue(), done: [] };
+  const { queue, writes } = paused;
+  await writes;
+  const [hit] = queue.hits;
+  const labelled = hit && (await get("v1/explanation", { id: hit.id })).true_label !== null;
+  if (labelled && queue.hits[0] === hit) queue.take();
+  return paused;
+}
+
 export async function review(root, { signal }) {
+  const { queue, done } = await resume(); // `done` is [{hit, label}], for undo
   const { classes } = await get("v1/status");
-  const queue = new ReviewQueue(signal);
-  const done = []; // [{hit, label}], for undo
   const asked = h("div.stack", { "aria-live": "polite" });
   const [controls, upcoming] = [h("div.stack"), h("div.stack")];
   const progress = h("p.note");
@@ -53,8 +65,12 @@ export async function review(root, { signal }) {
     show();
     topUp();
   }
+  function pause() {
+    paused = { queue, done, writes };
+    history.replaceState("paused", "");
+  }
   async function refill() {
-    if (queue.hits.length > UPCOMING || !(await queue.fetch())) return;
+    if (queue.hits.length > UPCOMING || !(await queue.fetch(signal))) return;
     if (shown !== queue.hits[0]) show();
     else showUpcoming(); // the card stays, as a label may be half typed
   }
@@ -69,6 +85,7 @@ export async function review(root, { signal }) {
       const agreeing = hit.label !== null && { disabled: !may("label") };
       const why = decisionLink(hit.id, h("kbd", "w"), " Why?");
       why.setAttribute("aria-keyshortcuts", "w");
+      why.addEventListener("click", pause);
       const tools = [
         agreeing && keyButton("y", "Agree", () => choose(hit.label), agreeing),
         keyButton("s", "Skip", skip),

@@ -6,11 +6,6 @@ const PAGE = 50;
 export class ReviewQueue {
   hits = [];
   #seen = new Set();
-  #signal;
-
-  constructor(signal) {
-    this.#signal = signal;
-  }
 
   take() {
     return this.hits.shift();
@@ -21,8 +16,8 @@ export class ReviewQueue {
   }
 
   /** Add the newest messages not seen yet, and say whether there were any. */
-  async fetch() {
-    for (let before = ""; before !== null && !this.#signal.aborted; ) {
+  async fetch(signal) {
+    for (let before = ""; before !== null && !signal.aborted; ) {
       const page = await get("v1/review", { limit: PAGE, before });
       const fresh = page.items.filter((hit) => !this.#seen.has(hit.seq));
       for (const hit of fresh) this.#seen.add(hit.seq);
