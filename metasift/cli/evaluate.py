@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from metasift.cli._outputs import spare_inputs
 from metasift.cli._reading import with_reading
 from metasift.cli._scores import echo_report
 from metasift.cli._terminal import Complaints, echo_json, printable
@@ -64,8 +65,7 @@ def _check_target(html: Path, files: Sequence[str]) -> None:
     """Before the evaluation, which may be long."""
     if not html.parent.is_dir():
         raise InputError(f"cannot write {html}: there is no folder {html.parent}")
-    if html.exists() and any(Path(file).exists() and html.samefile(file) for file in files):
-        raise InputError(f"--html would overwrite the input {html}")
+    spare_inputs("--html", str(html), *files)
     if html.is_file() and html.suffix.lower() not in (".html", ".htm"):  # as in `--html *.csv`
         raise InputError(f"--html would overwrite {html}, which is not a page; name a .html file")
 

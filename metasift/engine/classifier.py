@@ -1,6 +1,7 @@
 """The classifier: features in, evidence from every source, one fused probability out."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -103,6 +104,11 @@ class Classifier:
         if records:
             self.experts.restore(records)
         return probabilities
+
+    def classes_in_use(self) -> list[str]:
+        """Those that have a label in force, or that a rule names."""
+        _, declared, counts = self._classes
+        return list(compress(self.classes, declared | (counts[: len(declared)] > 0)))
 
     def context_names(self) -> list[str]:
         """The attributes that act as context now, case-folded."""

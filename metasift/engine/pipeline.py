@@ -36,6 +36,11 @@ class Pipeline:
         # A command run without --semantic passes the sentence vectors on as it found them.
         self.unused: State = {}
 
+    @property
+    def aliases(self) -> dict[str, str]:
+        """What the statements call the special fields. A command need not be told again."""
+        return self.classifier.experts.aliases
+
     def adopt(self, classifier: Classifier) -> None:
         """Go on with another classifier, which has learned every label so far."""
         classifier.set_rules(self.statements)

@@ -24,7 +24,7 @@ def rebuild(store: Store, keeper: Keeper, repair: Repair) -> None:
 
 def relearn(store: Store, pipeline: Pipeline) -> None:
     """In memory only."""
-    classifier = trial.blank(pipeline.settings, [], pipeline.statements)
+    classifier = trial.blank(pipeline.settings, [], pipeline.statements, pipeline.aliases)
     pipeline.forget_judgements()
     monitor = pipeline.monitor
     for segment in replay.precedents(store, pipeline.position):

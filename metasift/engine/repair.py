@@ -91,7 +91,7 @@ class Repair:
         if not at_once and labelled < TRIAL_LABELS:
             return
         context = next((r.context for r in pending if r.context), None)
-        known = list(pipeline.classifier.classes), pipeline.statements
+        known = list(pipeline.classifier.classes), pipeline.statements, pipeline.aliases
         spec = Trial(first.seq, pipeline.position, [r.action for r in pending], context, *known)
         if self._background:
             self._running = BackgroundTrial(self._store, pipeline.settings, spec)

@@ -31,7 +31,7 @@ def status(store: Store, pipeline: Pipeline, live: bool) -> dict[str, Any]:
         "decisions": decisions,
         "routes": dict(regulator.routes),
         "flagged": int(regulator.flags[1:].sum()),
-        "classes": list(pipeline.classifier.classes),
+        "classes": pipeline.classifier.classes_in_use(),
         "precedents": monitor.precedents,
         "label_changes": pipeline.changes,
         "judged": monitor.judged,

@@ -31,6 +31,7 @@ class Trial(msgspec.Struct):
     context: tuple[str, str] | None
     classes: list[str]
     statements: list[Statement]
+    aliases: dict[str, str]
 
 
 class Attempt(msgspec.Struct):
@@ -54,15 +55,18 @@ def run(store: Store, settings: Settings, trial: Trial) -> tuple[list[Attempt], 
     return attempts, None
 
 
-def blank(settings: Settings, classes: Sequence[str], statements: list[Statement]) -> Classifier:
+def blank(
+    settings: Settings, classes: Sequence[str], statements: list[Statement], aliases: dict[str, str]
+) -> Classifier:
     classifier = Classifier(settings, classes=classes)
+    classifier.experts.assume(aliases)
     classifier.set_rules(statements)
     return classifier
 
 
 def _prepare(store: Store, settings: Settings, trial: Trial, action: str) -> Classifier:
     if action == RELEARN:
-        return blank(settings, trial.classes, trial.statements)
+        return blank(settings, trial.classes, trial.statements, trial.aliases)
     base = snapshots.load(store, BASE)
     assert base is not None
     candidate = Classifier(settings)

@@ -21,7 +21,9 @@ def relearn(store: Store, pipeline: Pipeline, former: State) -> set[int]:
     """
     log.info("another release wrote the model; learning it anew from the labelled messages")
     classes = from_json(former["classifier/classes"], list[str])
-    classifier = trial.blank(pipeline.settings, classes, pipeline.statements)
+    # Which rules were in force when cannot be learned from labels.
+    scatter(former, {"classifier/experts": pipeline.classifier.experts})
+    classifier = trial.blank(pipeline.settings, classes, pipeline.statements, pipeline.aliases)
     before: Counter[int] = Counter()
     after: Counter[int] = Counter()
     kept: Counter[int] = Counter()
@@ -33,8 +35,6 @@ def relearn(store: Store, pipeline: Pipeline, former: State) -> set[int]:
         before.update(stored)
         after.update(found)
         kept.update(old for old, new in zip(stored, found, strict=True) if old == new)
-    # Which rules were in force when cannot be learned from labels.
-    scatter(former, {"classifier/experts": pipeline.classifier.experts})
     pipeline.adopt(classifier)
     if not classifier.semantic and any(key.startswith(SEMANTIC) for key in former):
         pipeline.unused = AWAITS_MEANING

@@ -139,3 +139,10 @@ def test_feedback_with_remarks_may_come_before_its_message():
         found = sifter.explain("p")
         assert (found["true_label"], found["message"]["text"]) == ("lost", PARCEL["text"])
         assert sifter.status()["precedents"] == 1
+
+
+def test_a_class_whose_only_label_was_retracted_is_no_longer_listed():
+    with Sifter() as sifter:
+        sifter.sift([{"id": name, "text": name, "label": name} for name in ("billing", "typo")])
+        sifter.feedback("typo", None)
+        assert sifter.status()["classes"] == ["billing"]

@@ -247,3 +247,11 @@ def test_a_frame_from_json(tmp_path):
 def test_a_percentage_is_the_number_that_the_spreadsheet_held(read):
     rows = read("text;share\na;7%\nb;12,3 %\nc;many%\nd;5%%\n")
     assert [row.attributes["share"] for row in rows] == [0.07, 0.123, "many%", "5%%"]
+
+
+def test_a_frame_does_not_take_a_row_of_totals_for_data(tmp_path):
+    (path := tmp_path / "table.csv").write_text("loss,n\npartial,1\ntotal,2\ntotal,3\n")
+    assert len(read_table(path)) == 3
+    path.write_text("shop,n\nnorth,1\nsouth,2\nTotal,3\n")
+    with pytest.raises(InputError, match="row of totals"):
+        read_table(path)

@@ -119,3 +119,15 @@ def test_the_id_and_the_time_go_by_their_own_names_and_the_usual_ones(id_, ts, t
         metasift(command, *state)
         why = json.loads(metasift("explain", "T2", *state, "--json").stdout)
         assert [rule["name"] for rule in why["rules"]] == ["late"]
+
+
+def test_a_rebuild_that_is_not_told_the_fields_keeps_a_rule_s_trust(tmp_path):
+    (rules := tmp_path / "a.rules").write_text("IF body CONTAINS hi THEN wrong")
+    records, state = (
+        [{"body": f"hi {n}", "label": "right"} for n in range(30)],
+        ("--state", tmp_path),
+    )
+    metasift("filter", *state, "--text-field", "body", "--rules", rules, input=as_lines(records))
+    metasift("rebuild", *state)
+    with Sifter(tmp_path, read_only=True) as sifter:
+        assert sifter.classifier.experts.report()[0]["trust"] < 0.05

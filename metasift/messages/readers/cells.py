@@ -25,6 +25,7 @@ GROUP_MARKS = {
     ".": str.maketrans("", "", ",\xa0\u202f"),
     ",": str.maketrans(",", ".", ".\xa0\u202f"),
 }
+TOTAL = re.compile(r"(?:grand )?totals?:?", re.I)
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 TIME = r"(?:,?[ T:]+(?P<hour>\d\d?)(?P<rest>:\d\d(?::[\d.]+)?) ?(?P<half>[AP]M)?(?P<zone>.{0,7}))?"

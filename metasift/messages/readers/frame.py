@@ -9,7 +9,7 @@ import pandas as pd
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
 from metasift.errors import InputError
-from metasift.messages.readers.cells import Column, usual_mark
+from metasift.messages.readers.cells import TOTAL, Column, usual_mark
 from metasift.messages.readers.paths import sources
 from metasift.messages.readers.read import AS_FOUND, Readers
 from metasift.messages.readers.rows import Sheet
@@ -48,6 +48,14 @@ def _from_cells(source: Source, reading: Reading, verbatim: Choice) -> pd.DataFr
     sheet = Sheet(source, reading.delimiter, SETTINGS.limits.message_bytes)
     sheet.refuse_repeats(sheet.names)
     rows = [_usable(row).cells for batch in sheet.batches() for row in batch]
+    if (
+        len(rows) > 1
+        and TOTAL.fullmatch(last := rows[-1][0])
+        and all(r[0] != last for r in rows[:-1])
+    ):
+        raise InputError(
+            f"{source.name} ends in a row of totals ({last!r}); remove it, or move it up if it is data"
+        )
     named = zip(sheet.names, zip(*rows, strict=True), strict=False)
     cells = {name: column for name, column in named if name}
     columns = {name: Column(reading) for name in cells if not verbatim(name)}

@@ -1,6 +1,5 @@
 """The rows of a CSV or TSV file, as the records that JSON would give for the same data."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import repeat
@@ -10,7 +9,7 @@ from typing import Any
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
 from metasift.errors import InputError
-from metasift.messages.readers.cells import NO_LABEL, Column, usual_mark
+from metasift.messages.readers.cells import NO_LABEL, TOTAL, Column, usual_mark
 from metasift.messages.readers.columns import (
     check_fields,
     is_prose,
@@ -22,8 +21,6 @@ from metasift.messages.readers.moments import TimeColumn
 from metasift.messages.readers.rows import Row, Sheet
 from metasift.messages.readers.source import Record, Source
 from metasift.messages.types import Rejected, Scalar
-
-TOTAL = re.compile(r"(?:grand )?totals?:?", re.I)
 
 
 class Table:

@@ -58,6 +58,14 @@ class Experts:
         """The classes that the statements name."""
         return classes_of(self.statements)
 
+    @property
+    def aliases(self) -> dict[str, str]:
+        return self._roster.aliases
+
+    def assume(self, aliases: dict[str, str]) -> None:
+        """Names for the special fields in statements to come, unless the settings gave some."""
+        self._aliases = self._aliases or aliases
+
     def replace(self, statements: Sequence[Statement], classes: Sequence[str] = ()) -> None:
         """Use these statements from now on. Those with unchanged meaning keep their record.
 
