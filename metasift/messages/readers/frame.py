@@ -48,14 +48,9 @@ def _from_cells(source: Source, reading: Reading, verbatim: Choice) -> pd.DataFr
     sheet = Sheet(source, reading.delimiter, SETTINGS.limits.message_bytes)
     sheet.refuse_repeats(sheet.names)
     rows = [_usable(row).cells for batch in sheet.batches() for row in batch]
-    if (
-        len(rows) > 1
-        and TOTAL.fullmatch(last := rows[-1][0])
-        and all(r[0] != last for r in rows[:-1])
-    ):
-        raise InputError(
-            f"{source.name} ends in a row of totals ({last!r}); remove it, or move it up if it is data"
-        )
+    firsts = [row[0] for row in rows]
+    if len(rows) > 1 and TOTAL.fullmatch(firsts[-1]) and firsts.count(firsts[-1]) == 1:
+        raise InputError(f"{source.name} ends in a row of totals. If that is data, move it up")
     named = zip(sheet.names, zip(*rows, strict=True), strict=False)
     cells = {name: column for name, column in named if name}
     columns = {name: Column(reading) for name in cells if not verbatim(name)}
