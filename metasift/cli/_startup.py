@@ -6,6 +6,8 @@ import sys
 
 # sqlite-utils and Numba import these if they can, which would take a third of the start-up time.
 UNUSED = ("pandas", "scipy", "yaml")
+# Once a block this large has been freed, glibc reuses smaller ones instead of mapping them anew.
+KEPT_MEMORY = 30 * 2**20
 
 
 def load_engine() -> None:
@@ -20,5 +22,6 @@ def load_engine() -> None:
             del sys.modules[name]
     importlib.import_module("metasift.engine.sifter")
     gc.freeze()
+    bytes(KEPT_MEMORY)
     gc.set_threshold(100_000)  # batches hold many small objects and no cycles
     gc.enable()

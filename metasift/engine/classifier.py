@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import compress
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from metasift.config.settings import Settings
 from metasift.engine.evidence import Evidence
 from metasift.engine.parts import Stateful, from_json, gather, scatter, to_json
 from metasift.engine.pieces import Numbered, play_in_pieces
+from metasift.engine.review import gains_of
 from metasift.engine.steps import Steps, Verdicts
 from metasift.errors import SettingsError
 from metasift.messages.attributes import spelling
@@ -23,8 +24,6 @@ from metasift.metanet.stream.traces import Decided, class_hashes, read_trace
 from metasift.metanet.tape import DECIDE, LEARN, State, Tape
 from metasift.storage.snapshots import DamagedSnapshotError
 
-Floats: TypeAlias = NDArray[np.float32]
-
 # Raised when the classifier's arrays change in shape or meaning. It is then learned anew.
 LAYOUT = 5
 NO_KEY = 0  # decides a message without leaving a mark
@@ -32,14 +31,6 @@ NO_KEY = 0  # decides a message without leaving a mark
 
 def has_layout(mark: NDArray[Any] | None) -> bool:
     return mark is not None and from_json(mark, int) == LAYOUT
-
-
-def gains_of(margins: Floats, novelty: Floats, keys: NDArray[np.int64]) -> Floats:
-    """A label teaches most where the call is close and the words are new.
-
-    A lot, drawn from the key, keeps a run of like messages from taking the whole budget.
-    """
-    return np.array(1 - margins + novelty + 1.2 * (keys * 0.6180339887 % 1), np.float32)
 
 
 class Classifier:

@@ -10,6 +10,21 @@ RANDOM_SHARE = 0.1  # of the budget; these labels show how the unflagged message
 MOST_CREDIT = 20.0
 
 
+@kernel
+def gains_of(
+    margins: NDArray[np.float32], novelty: NDArray[np.float32], keys: NDArray[np.int64]
+) -> NDArray[np.float32]:
+    """A label teaches most where the call is close and the words are new.
+
+    A lot, drawn from the key, keeps a run of like messages from taking the whole budget.
+    """
+    gains = np.empty(len(keys), np.float32)
+    for row in range(len(keys)):
+        lot = keys[row] * 0.6180339887
+        gains[row] = np.float32(1) - margins[row] + novelty[row] + 1.2 * (lot - np.floor(lot))
+    return gains
+
+
 class Reviewer:
     def __init__(self, budget: float) -> None:
         self.budget = budget

@@ -19,6 +19,7 @@ from metasift.metanet.attributes.window import (
     WIDTH,
     Rows,
     Stretch,
+    any_has_enough,
     blank_stretch,
     blank_window,
     compact,
@@ -48,13 +49,7 @@ class AttributeSource:
         self._models: Models | None = None
 
     def run(self, tape: Tape) -> Block | None:
-        starts, _, _, numbers = tape.features.attributes
-        # Rows with one category at most, and no number, have nothing to relate.
-        if (
-            np.count_nonzero(starts[1:] - starts[:-1])
-            == len(numbers)
-            == np.count_nonzero(np.isnan(numbers))
-        ):
+        if not any_has_enough(tape.features.attributes):
             return None
         scores, begin = None, 0
         while True:

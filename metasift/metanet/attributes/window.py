@@ -126,6 +126,14 @@ def take_steps(
     return len(ops)
 
 
+@lean_kernel
+def any_has_enough(attributes: Attributes) -> bool:
+    found = False
+    for row in range(len(attributes.starts) - 1):
+        found |= _has_enough(attributes, row)
+    return found
+
+
 @inner
 def _has_enough(attributes: Attributes, row: int) -> bool:
     """A lone category tells a network nothing that the token tables do not know."""

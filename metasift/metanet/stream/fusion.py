@@ -211,8 +211,8 @@ class Fusion:
         out = Fused(
             np.zeros((rows, count), np.float32), table, np.zeros(rows, np.float32), foresight
         )
-        live = np.flatnonzero(spoken).astype(np.uint64)
-        blended = Blend(live, np.empty(len(live), np.float32), self._sources[live])
+        live = spoken.nonzero()[0]
+        blended = Blend(live.view(np.uint64), np.empty(len(live), np.float32), self._sources[live])
         play(self._belief, self._priors, classes, script, scores, blended, self._work, out)
         return out, np.ascontiguousarray(table[:, :size]).view(f"S{2 * size}").ravel().tolist()
 

@@ -63,6 +63,17 @@ def stems_of(classes: Sequence[str]) -> Stems:
 
 
 @lean_kernel
+def may_speak(labels: NDArray[np.int64], counts: NDArray[np.int64], ops: NDArray[np.int8]) -> bool:
+    """Whether any of these classes could have under ENOUGH labels, after these retractions."""
+    fewest, retractions = 2**62, 0
+    for label in labels:
+        fewest = min(fewest, counts[label])
+    for op in ops:
+        retractions += op > LEARN
+    return bool(fewest - retractions < ENOUGH)
+
+
+@lean_kernel
 def play(
     stems: Stems,
     counts: NDArray[np.int64],
@@ -102,8 +113,7 @@ class ClassNames:
         if self._stems is None or self._classes != tape.classes:
             self._classes, self._stems = list(tape.classes), stems_of(tape.classes)
         stems, counts = self._stems, self._counts
-        # Texts are not read if even the tape's retractions would leave every name silent.
-        heard = (counts[stems.labels] < ENOUGH + np.count_nonzero(tape.ops > LEARN)).any()
+        heard = may_speak(stems.labels, counts, tape.ops)
         out = np.zeros((len(tape.keys) * heard, 1, len(tape.classes)), np.float32)
         words, met = tape.features.words, np.full(len(stems.labels), -1)
         play(stems, counts, tape.ops, tape.rows, tape.labels, words, character_traits(), met, out)
