@@ -1,7 +1,10 @@
 """Replicas share the partitions and learn every label."""
 
+import json
 import time
 from contextlib import ExitStack
+
+import pytest
 
 from tests.daemon.harness import running
 from tests.kafka.harness import Stream, eventually, history, labels, metric, query
@@ -118,3 +121,42 @@ def test_a_long_retraining_while_a_second_replica_joins(broker, tmp_path):
     for folder in (a, b):
         counted = sorted((id_, given) for id_, given in history(folder) if given[-1])
         assert counted == sorted((record["id"], [record["label"]]) for record in records)
+
+
+@pytest.mark.parametrize(
+    "more", [{"by": "triage"}, {"text": "refund it"}, {"text": "refund it", "by": "triage"}]
+)
+@pytest.mark.parametrize("way", ["topic", "http"])
+def test_feedback_that_another_replica_takes_for_an_example(stream, tmp_path, more, way):
+    a, b, late = folders = [tmp_path / name for name in ("a", "b", "late")]
+    message = {"id": "m", "text": "refund it", "tenant": "bank", "plan": "pro"}
+    stream.send("messages", [message])
+    with running(a, stream.settings()):
+        stream.wait_committed(1)
+    with running(b, stream.settings()) as other:
+        given = {"id": "m", "label": "billing", **more}
+        if way == "topic":
+            stream.send("feedback", [given])
+        else:
+            other.client.post("/v1/feedback", json=given)
+        stream.read("precedents", 1)
+        with running(a, stream.settings()):
+            assert labels(a) == {"m": "billing"}
+            last = json.loads(stream.read("precedents", 2)[-1].value)["content"]["message"]
+            assert last["attributes"] == {"tenant": "bank", "plan": "pro"}
+        with running(late, stream.settings()):
+            expected = [[("refund it", "billing")]] * 3
+            sql = "SELECT text, label FROM precedents"
+            eventually(lambda: [query(folder, sql) for folder in folders] == expected)
+    assert [query(folder, "SELECT * FROM dead_letters") for folder in folders] == [[]] * 3
+
+
+def test_a_message_is_shared_when_its_annotated_label_came_first(stream, tmp_path):
+    a, b = tmp_path / "a", tmp_path / "b"
+    stream.send("feedback", [{"id": "m", "label": "billing", "by": "triage"}])
+    with running(a, stream.settings()) as daemon:
+        eventually(lambda: metric(daemon, "metasift_kafka_records_total") == 2)
+        stream.send("messages", [{"id": "m", "text": "refund it"}])
+        stream.wait_committed(1)
+    with running(b, stream.settings()):
+        assert query(b, "SELECT text, label FROM precedents") == [("refund it", "billing")]

@@ -8,14 +8,12 @@ from metasift.daemon.kafka import stamps
 from metasift.daemon.kafka.decide import process
 from metasift.daemon.kafka.parcel import Parcel, post
 from metasift.daemon.kafka.records import Reader, Record
-from metasift.daemon.kafka.share import Shared, precedent_record
+from metasift.daemon.kafka.share import Shared, decode_shared, precedent_record
 from metasift.daemon.kafka.stamps import Stamp, Standing
-from metasift.engine.identity import only_remarks
+from metasift.engine.identity import is_same, only_remarks, speaks_of
 from metasift.engine.sifter import Sifter
 from metasift.messages.types import Event, Feedback, Message, Outcome, Precedent, Rejected
 from metasift.storage import entries, ids
-
-decode_shared = msgspec.json.Decoder(Shared).decode
 
 
 class Lesson:
@@ -27,22 +25,31 @@ class Lesson:
         self._reader = Reader(sifter.settings)
         self._standings: dict[str, Standing] = {}
         self._if_accepted: list[tuple[int, str, Standing]] = []  # by the number of the event
+        self._held: dict[str, Precedent] = {}  # the messages that the batch's precedents name
         self._events: list[Event] = []
         self._parcel = Parcel()
 
     def learn(self, records: list[Record]) -> list[Outcome]:
+        values = [None if record.role == "feedback" else _read_shared(record) for record in records]
+        self._look_up([value for value in values if type(value) is Shared])
         taken = []
-        for record in records:
-            weigh = self._feedback if record.role == "feedback" else self._shared
-            if event := weigh(record):
+        for record, value in zip(records, values, strict=True):
+            if event := self._shared(value) if value else self._feedback(record):
                 taken.append(record)
                 self._events.append(event)
+                if isinstance(event, Message):
+                    self._held.setdefault(event.id, Precedent(event))
         outcomes = process(self._sifter, taken, self._events, self._parcel)
         for number, id_, standing in self._if_accepted:
             if type(outcomes[number]) is not Rejected:
                 stamps.save(self._store, id_, standing)
         post(self._store, self._parcel)
         return outcomes
+
+    def _look_up(self, shared: list[Shared]) -> None:
+        seqs = ids.find_all(self._store, {each.content.id for each in shared if each.content})
+        for entry in entries.by_seq(self._store, seqs.values()).values():
+            self._held[entry.message.id] = Precedent(entry.message, entry.trace)
 
     def _feedback(self, record: Record) -> Event | None:
         event = self._reader.feedback(record)
@@ -64,30 +71,36 @@ class Lesson:
             return msgspec.structs.replace(event, label=standing.label)
         return None
 
-    def _shared(self, record: Record) -> Event | None:
-        try:
-            shared = decode_shared(record.value or b"")
-        except (ValueError, RecursionError) as error:
-            return Rejected(f"not a precedent: {error}")
-        if shared.bare:
-            return self._label(shared.bare, shared.stamp)
-        if not shared.content or not shared.content.message.id:
-            return Rejected("not a precedent: it has no message with an id")
-        return self._precedent(shared.content, shared.stamp)
+    def _shared(self, shared: Shared | Rejected) -> Event | None:
+        if isinstance(shared, Rejected):
+            return shared
+        if shared.content:
+            return self._precedent(shared.content, shared.stamp)
+        return shared.bare and self._label(shared.bare, shared.stamp)
 
-    def _precedent(self, precedent: Precedent, stamp: Stamp) -> Precedent | None:
-        message = precedent.message
-        standing = self._standing(message.id)
+    def _precedent(self, precedent: Precedent, stamp: Stamp) -> Event | None:
+        """Feedback that repeats part of a message is an example to a replica without it.
+
+        Two versions of a message may so be about. They share a label, and the fuller one stands.
+        """
+        message, standing = precedent.message, self._standing(precedent.id)
+        held = self._held.get(message.id, precedent)
+        same = is_same(message, held.message)
         if standing is None or stamp > standing.stamp:
             standing = Standing(message.label, stamp)
-        elif not standing.agrees(message.label):
-            # Compaction keeps the last record of an id, and an overruled one must not stay last.
-            self._parcel.precedents.append(precedent_record(message, precedent.trace, standing))
-            message.label = standing.label
-        elif standing.shared == self._topic_id:
+        elif same and standing.agrees(message.label) and standing.shared == self._topic_id:
             return None
+        akin = speaks_of(message, held.message) or only_remarks(held.message, message)
+        lesser = akin and _fullness(message) < _fullness(held.message)
+        self._held[message.id] = best = held if lesser or not akin else precedent
+        if lesser or not standing.agrees(message.label):
+            # Compaction keeps the last record of an id, and an overruled one must not stay last.
+            self._parcel.precedents.append(precedent_record(best.message, best.trace, standing))
         self._stand(message.id, standing._replace(shared=self._topic_id))
-        return precedent
+        message.label = standing.label
+        if same or not akin:
+            return precedent
+        return message if message.label else Feedback(message.id, None)
 
     def _standing(self, id_: str) -> Standing | None:
         return self._standings.get(id_) or stamps.load(self._store, id_)
@@ -108,3 +121,17 @@ class Lesson:
     @cached_property
     def _latest(self) -> list[entries.Entry]:
         return entries.select(self._store, "seq = (SELECT max(seq) FROM decisions)")
+
+
+def _read_shared(record: Record) -> Shared | Rejected:
+    try:
+        shared = decode_shared(record.value or b"")
+    except (ValueError, RecursionError) as error:
+        return Rejected(f"not a precedent: {error}")
+    if shared.bare or (shared.content and shared.content.id):
+        return shared
+    return Rejected("not a precedent: it has no message with an id")
+
+
+def _fullness(message: Message) -> tuple[int, int]:
+    return len(message.text), len(message.attributes)

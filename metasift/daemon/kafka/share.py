@@ -22,6 +22,9 @@ class Shared(msgspec.Struct):
     bare: Feedback | None = None
 
 
+decode_shared = msgspec.json.Decoder(Shared).decode
+
+
 def precedent_record(message: Message, trace: bytes, standing: Standing) -> tuple[bytes, bytes]:
     precedent = Precedent(msgspec.structs.replace(message, label=standing.label), trace)
     return message.id.encode(), msgspec.json.encode(Shared(standing.stamp, precedent))
@@ -39,10 +42,14 @@ def share_changes(store: Store, replica: str, topic_id: str) -> None:
         found = entries.by_seq(store, times)
         parcel = Parcel()
         for seq, at in times.items():
-            entry = found.get(seq)
-            if entry is None or (not entry.label and ids.find(store, entry.message.id) != seq):
-                continue  # deleted, or an import whose label moved to the decided message
+            if (entry := found.get(seq)) is None:
+                continue
             standing = stamps.load(store, entry.message.id)
+            if not entry.label and ids.find(store, entry.message.id) != seq:
+                # The label moved on to the message itself, which the topic may not have yet.
+                if standing:
+                    stamps.save(store, entry.message.id, standing._replace(shared=""))
+                continue
             if standing is None or not standing.agrees(entry.label):
                 standing = Standing(entry.label, stamps.given_here(at, replica, standing))
             if standing.shared != topic_id:
