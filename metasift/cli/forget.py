@@ -15,7 +15,7 @@ from metasift.errors import NotFoundError
 @with_settings("state", *MODEL)
 def command(ids: Sequence[str], settings: Settings) -> None:
     """Erase messages from the disk and the model. Backups and exports are not touched."""
-    from metasift.engine.forgetting import forget
+    from metasift.daemon.forget import forget
 
     with existing_sifter(settings) as sifter:
         unknown = forget(sifter, ids)

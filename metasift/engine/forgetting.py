@@ -5,21 +5,24 @@ import re
 from collections.abc import Sequence
 
 from metasift.engine.sifter import Sifter
-from metasift.errors import InputError, StoreError
+from metasift.errors import StoreError
 from metasift.messages.types import Message
-from metasift.messages.values import whole
 from metasift.storage import dead_letters, entries
 from metasift.storage.store import Store
 
-OWNED = (("decisions", "seq"), ("labels", "decision"), ("releases", "decision"))
+OWNED = (
+    ("decisions", "seq"),
+    ("labels", "decision"),
+    ("releases", "decision"),
+    ("kafka_deferred", "decision"),
+)
 DISTINCTIVE = 12  # a shorter text could stand in any record
-UNDELIVERED = "SELECT 1 FROM outbox WHERE instr(payload, ?)"
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
-def forget(sifter: Sifter, ids: Sequence[str]) -> list[str]:
-    """Returns the ids of which the store held nothing. The files are scrubbed in any case."""
-    store, ids = sifter.store, list(map(whole, ids))
+def delete(sifter: Sifter, ids: Sequence[str]) -> set[str]:
+    """Returns the ids of which the store held something. The bytes stay until `scrub`."""
+    store = sifter.store
     with sifter.transaction():
         listed = json.dumps([id_.encode().hex().upper() for id_ in ids])  # JSON ends at a NUL
         found = entries.select(store, f"hex(id) {IN_LIST}", (listed,))
@@ -29,22 +32,18 @@ def forget(sifter: Sifter, ids: Sequence[str]) -> list[str]:
             store.execute(f"DELETE FROM {table} WHERE {column} {IN_LIST}", (seqs,))
         held = {message.id for message in messages}
         for id_ in ids:
-            if store.execute(UNDELIVERED, (id_.encode(),)).fetchone():
-                raise InputError(
-                    f"{id_!r} may still be on its way to Kafka; let the daemon send it"
-                )
-            for table in "waiting_labels", "kafka_stamps":
-                if store.execute(f"DELETE FROM {table} WHERE id = ?", (id_,)).rowcount:
-                    held.add(id_)
+            if store.execute("DELETE FROM waiting_labels WHERE id = ?", (id_,)).rowcount:
+                held.add(id_)
         held |= _drop_letters(store, ids, messages, sifter.settings.fields.id)
         if found:
             _drop_contexts(store, messages)
             sifter.rebuild()
-    _scrub(store)
-    return [id_ for id_ in ids if id_ not in held]
+    return held
 
 
-def _drop_letters(store: Store, ids: list[str], messages: list[Message], field: str) -> set[str]:
+def _drop_letters(
+    store: Store, ids: Sequence[str], messages: list[Message], field: str
+) -> set[str]:
     """Delete dead letters with one of the ids or texts. They may be broken JSON, or table rows."""
     keys = f"(?:id|{re.escape(field)}|{re.escape(field.rpartition('.')[2])})"
     naming = {id_: re.compile(_naming(keys, id_).encode()) for id_ in ids}
@@ -85,7 +84,7 @@ def _drop_contexts(store: Store, messages: list[Message]) -> None:
             store.execute(f"DELETE {naming}", pair)
 
 
-def _scrub(store: Store) -> None:
+def scrub(store: Store) -> None:
     """Deleted rows linger in free pages and in the write-ahead log, so both are written anew."""
     try:
         store.execute("VACUUM")

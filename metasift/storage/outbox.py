@@ -23,6 +23,10 @@ def oldest(store: Store, through: int) -> dict[int, bytes]:
     return page
 
 
+def payloads(store: Store) -> list[bytes]:
+    return [payload for (payload,) in store.execute("SELECT payload FROM outbox")]
+
+
 def last_number(store: Store) -> int:
     """Zero when the outbox is empty."""
     return int(store.execute("SELECT max(number) FROM outbox").fetchone()[0] or 0)

@@ -6,8 +6,11 @@ from click.testing import CliRunner
 from metasift import Sifter
 from metasift.cli.main import main
 from metasift.daemon import letters
-from metasift.engine.forgetting import forget
-from metasift.storage import dead_letters, outbox, snapshots
+from metasift.daemon.forget import forget
+from metasift.daemon.kafka.parcel import Parcel, post
+from metasift.daemon.kafka.records import Record
+from metasift.messages.types import Decision
+from metasift.storage import dead_letters, snapshots
 from metasift.storage.store import Store
 from tests.commands import as_lines, decide, metasift
 from tests.streams import tickets, unlabelled
@@ -130,9 +133,12 @@ def test_forgetting_takes_a_waiting_label_and_names_an_unknown_id(state):
 
 def test_a_message_that_waits_for_kafka_is_not_half_forgotten(state):
     with Store(state) as store:
-        outbox.add(store, b"the decision on m7")
+        for id_ in "m7", "m80":
+            record = Record("message", "messages", 0, 0, 0, None, b"hello", [])
+            post(store, Parcel([record], [Decision(id_, "a", 1, "a", False)]))
     assert "Kafka" in metasift("forget", "m7", "--state", state, code=1).stderr
     assert shown(state, "status")["precedents"] == 150
+    metasift("forget", "m8", "--state", state)  # only part of an id that waits
 
 
 def test_dead_letters_are_listed_replayed_and_discarded(state):

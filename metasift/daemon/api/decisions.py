@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import msgspec
 
+from metasift.daemon.forget import forget
 from metasift.daemon.route import Call, Route
-from metasift.engine.forgetting import forget
 from metasift.errors import NotFoundError
 from metasift.messages.types import Decision
 from metasift.storage.search import Hits, Search, Shelf, search

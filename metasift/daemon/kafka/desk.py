@@ -1,6 +1,7 @@
 """The store's side of a round with Kafka. Every method runs on the worker's thread."""
 
 import hashlib
+import logging
 import secrets
 import socket
 import time
@@ -13,10 +14,14 @@ from metasift.daemon.kafka.learn import Lesson
 from metasift.daemon.kafka.parcel import Progress
 from metasift.daemon.kafka.records import Record, Role, from_client
 from metasift.daemon.kafka.source import OFFSETS, Batch
+from metasift.engine import forgetting
 from metasift.engine.sifter import Sifter
+from metasift.errors import StoreError
 from metasift.messages.types import Decision, Feedback, Rejected
 from metasift.storage import dead_letters, offsets, outbox
 from metasift.storage.store import Store
+
+log = logging.getLogger(__name__)
 
 # Given values with their origins, inside the transaction that stores their offsets.
 Handler: TypeAlias = Callable[[Sifter, list[tuple[bytes | None, str]]], None]
@@ -29,6 +34,7 @@ class Desk:
         self._sifter, self._store = sifter, sifter.store
         self.handlers = handlers
         self.replica = _replica_name(sifter.store)
+        self.forgot = False  # at another replica's word, since the last `scrub`
         self._learning = False
         self._sweep_due = 0.0
         sifter.on_unheld.append(self._pass_on)
@@ -70,17 +76,25 @@ class Desk:
                     originals.keep_rejected(self._store, record)
             outbox.remove_through(self._store, number)
 
+    def scrub(self) -> None:
+        self.forgot = False
+        try:
+            forgetting.scrub(self._store)
+        except StoreError as error:
+            log.error("following another replica's `forget`: %s", error)
+
     def _learn(self, batches: list[Batch], topic_id: str) -> None:
         records = []
         for batch in batches:
             is_feedback = batch.topic == self._sifter.settings.kafka.feedback_topic
             role: Role = "feedback" if is_feedback else "precedent"
             records += from_client(role, batch.records)
-        self._learning = True
+        lesson, self._learning = Lesson(self._sifter, topic_id), True
         try:
-            Lesson(self._sifter, topic_id).learn(records)
+            lesson.learn(records)
         finally:
             self._learning = False
+        self.forgot |= lesson.forgot
         offsets.save(self._store, {batch.name: batch.end for batch in batches})
 
     def _read(self, batch: Batch, progress: Progress | None) -> None:

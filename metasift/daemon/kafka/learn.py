@@ -8,8 +8,9 @@ from metasift.daemon.kafka import stamps
 from metasift.daemon.kafka.decide import process
 from metasift.daemon.kafka.parcel import Parcel, post
 from metasift.daemon.kafka.records import Reader, Record
-from metasift.daemon.kafka.share import Shared, decode_shared, precedent_record
+from metasift.daemon.kafka.share import Shared, decode_shared, forgotten_record, precedent_record
 from metasift.daemon.kafka.stamps import Stamp, Standing
+from metasift.engine import forgetting
 from metasift.engine.identity import is_same, only_remarks, speaks_of
 from metasift.engine.sifter import Sifter
 from metasift.messages.types import Event, Feedback, Message, Outcome, Precedent, Rejected
@@ -28,10 +29,13 @@ class Lesson:
         self._held: dict[str, Precedent] = {}  # the messages that the batch's precedents name
         self._events: list[Event] = []
         self._parcel = Parcel()
+        self.forgot = False  # if so, the store's files still need scrubbing
 
     def learn(self, records: list[Record]) -> list[Outcome]:
         values = [None if record.role == "feedback" else _read_shared(record) for record in records]
-        self._look_up([value for value in values if type(value) is Shared])
+        shared = [value for value in values if type(value) is Shared]
+        self._forget(shared)
+        self._look_up(shared)
         taken = []
         for record, value in zip(records, values, strict=True):
             if event := self._shared(value) if value else self._feedback(record):
@@ -45,6 +49,17 @@ class Lesson:
                 stamps.save(self._store, id_, standing)
         post(self._store, self._parcel)
         return outcomes
+
+    def _forget(self, shared: list[Shared]) -> None:
+        """Before the rest of the batch, so that no earlier record of these messages is learned."""
+        gone = []
+        for each in shared:
+            if each.bare and each.stamp.source == stamps.FORGOTTEN:
+                standing = self._standing(each.bare.id)
+                if standing is None or each.stamp > standing.stamp:
+                    stamps.save(self._store, each.bare.id, Standing(None, each.stamp))
+                    gone.append(each.bare.id)
+        self.forgot = bool(gone and forgetting.delete(self._sifter, gone))
 
     def _look_up(self, shared: list[Shared]) -> None:
         seqs = ids.find_all(self._store, {each.content.id for each in shared if each.content})
@@ -88,6 +103,9 @@ class Lesson:
         same = is_same(message, held.message)
         if standing is None or stamp > standing.stamp:
             standing = Standing(message.label, stamp)
+        elif standing.stamp.source == stamps.FORGOTTEN:
+            self._parcel.precedents.append(forgotten_record(message.id, standing.stamp))
+            return None
         elif same and standing.agrees(message.label) and standing.shared == self._topic_id:
             return None
         akin = speaks_of(message, held.message) or only_remarks(held.message, message)

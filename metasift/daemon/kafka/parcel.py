@@ -1,5 +1,7 @@
 """What one transaction leaves in the outbox. Topics are only named when it is sent."""
 
+from collections.abc import Iterator
+
 import msgspec
 
 from metasift.daemon.kafka.records import Record
@@ -31,11 +33,17 @@ class Parcel(msgspec.Struct, omit_defaults=True):
     released: bool = False
 
 
+decode = msgspec.msgpack.Decoder(Parcel).decode
+
+
 def post(store: Store, parcel: Parcel) -> None:
     if parcel.records or parcel.rejected or parcel.precedents or parcel.progress:
         outbox.add(store, msgspec.msgpack.encode(parcel))
 
 
 def waiting(store: Store, through: int) -> dict[int, Parcel]:
-    page = outbox.oldest(store, through)
-    return {number: msgspec.msgpack.decode(raw, type=Parcel) for number, raw in page.items()}
+    return {number: decode(raw) for number, raw in outbox.oldest(store, through).items()}
+
+
+def unsent(store: Store) -> Iterator[Parcel]:
+    return map(decode, outbox.payloads(store))

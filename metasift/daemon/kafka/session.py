@@ -63,6 +63,8 @@ class Session:
         last_parcel = self._take(labels, inputs)
         published = self._empty_outbox(last_parcel)
         self._member.commit(inputs, published)
+        if self._desk.forgot:
+            self._on_worker(self._desk.scrub)
         taken = sum(len(batch.records) for batch in inputs)
         self._room = _next_room(taken, self._counts["precedents"] - shared_before)
         return taken + sum(len(batch.records) for batch in labels)

@@ -30,6 +30,11 @@ def precedent_record(message: Message, trace: bytes, standing: Standing) -> tupl
     return message.id.encode(), msgspec.json.encode(Shared(standing.stamp, precedent))
 
 
+def forgotten_record(id_: str, stamp: Stamp) -> tuple[bytes, bytes]:
+    """It has the key of the precedent, which compaction therefore removes."""
+    return id_.encode(), msgspec.json.encode(Shared(stamp, bare=Feedback(id_, None)))
+
+
 def share_changes(store: Store, replica: str, topic_id: str) -> None:
     """Queue each label in the journal that the precedent topic does not have yet.
 

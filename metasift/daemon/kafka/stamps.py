@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from metasift.storage.store import Store
 
+FORGOTTEN = "forgotten"  # as a stamp's source: the message was erased, with its label
+
 
 class Stamp(NamedTuple):
     """When and where a label was given. The greatest one wins."""

@@ -65,7 +65,9 @@ class Topics:
 
     def _shape(self, name: str) -> dict[str, Any]:
         if name == self._settings.precedents:
-            return {"num_partitions": 1, "configs": {"cleanup.policy": "compact", **ROOMY}}
+            # Without the lag, a quiet topic would keep a forgotten message for ever.
+            configs = {"cleanup.policy": "compact", "max.compaction.lag.ms": str(WEEK_MS), **ROOMY}
+            return {"num_partitions": 1, "configs": configs}
         if name == self._settings.ledger:
             configs = {"cleanup.policy": "delete", "retention.ms": str(WEEK_MS), **ROOMY}
             partitions = self[self._settings.input_topic].partitions

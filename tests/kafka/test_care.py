@@ -1,0 +1,55 @@
+"""What an operator does to one replica's store holds for the others, and for later ones."""
+
+import pytest
+
+from tests.commands import metasift
+from tests.daemon.harness import running
+from tests.kafka.harness import eventually, labels, query
+
+SECRET = {"id": "private", "text": "zanzibar quokka", "label": "old"}
+OTHER = {"id": "other", "text": "hello", "label": "old"}
+
+
+def holds_secret(folder):
+    return any(b"zanzibar" in file.read_bytes() for file in (folder / "state").iterdir())
+
+
+def last_shared(stream):
+    """What compaction leaves of the precedent topic."""
+    return {record.key: record.value for record in stream.read("precedents")}
+
+
+@pytest.mark.parametrize("way", ["http", "command"])
+def test_a_forgotten_message_leaves_every_replica_and_does_not_return(stream, tmp_path, way):
+    a, b, late = folders = [tmp_path / name for name in ("a", "b", "late")]
+    stream.send("feedback", [SECRET, OTHER])
+    with running(a, stream.settings()) as first:
+        shared = stream.read("precedents", 2)[0]
+        with running(b, stream.settings()):
+            assert holds_secret(b)
+        if way == "http":
+            first.client.delete("/v1/decisions/private").raise_for_status()
+    if way == "command":
+        metasift("forget", "private", "--state", a / "state")
+        assert "nothing" in metasift("forget", "private", "--state", a / "state", code=1).stderr
+    # As the outbox of a replica that was away would.
+    stream.send("precedents", [shared.value], key=shared.key)
+    with running(a, stream.settings()), running(b, stream.settings()):
+        eventually(lambda: b"zanzibar" not in last_shared(stream)[b"private"])
+        with running(late, stream.settings()):
+            eventually(lambda: [labels(folder) for folder in folders] == [{"other": "old"}] * 3)
+    assert [holds_secret(folder) for folder in folders] == [False] * 3
+    assert [query(folder, "SELECT * FROM dead_letters") for folder in folders] == [[]] * 3
+
+
+def test_a_forgotten_id_can_be_used_again(stream, tmp_path):
+    a, b = tmp_path / "a", tmp_path / "b"
+    with running(a, stream.settings()) as daemon:
+        daemon.client.post("/v1/feedback", json=SECRET)
+        stream.read("precedents", 1)
+        eventually(lambda: daemon.client.delete("/v1/decisions/private").is_success)
+        daemon.client.post("/v1/feedback", json=OTHER | {"id": "private"})
+        eventually(lambda: b"hello" in last_shared(stream)[b"private"])
+        with running(b, stream.settings()):
+            for folder in (a, b):
+                assert query(folder, "SELECT id, text FROM precedents") == [("private", "hello")]
