@@ -53,3 +53,15 @@ def test_a_forgotten_id_can_be_used_again(stream, tmp_path):
         with running(b, stream.settings()):
             for folder in (a, b):
                 assert query(folder, "SELECT id, text FROM precedents") == [("private", "hello")]
+
+
+def test_a_renamed_label_reaches_every_replica(stream, tmp_path):
+    a, b, late = folders = [tmp_path / name for name in ("a", "b", "late")]
+    stream.send("feedback", [SECRET, OTHER | {"label": "kept"}])
+    with running(a, stream.settings()), running(b, stream.settings()):
+        stream.read("precedents", 2)
+    metasift("labels", "rename", "old", "new", "--state", a / "state")
+    with running(a, stream.settings()), running(b, stream.settings()):
+        expected = {"private": "new", "other": "kept"}
+        with running(late, stream.settings()):
+            eventually(lambda: [labels(folder) for folder in folders] == [expected] * 3)

@@ -37,6 +37,7 @@ class Desk:
         self.forgot = False  # at another replica's word, since the last `scrub`
         self._learning = False
         self._sweep_due = 0.0
+        share.notice_renames(sifter.store)
         sifter.on_unheld.append(self._pass_on)
 
     def offsets(self) -> dict[str, int]:

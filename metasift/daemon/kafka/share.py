@@ -12,6 +12,9 @@ from metasift.storage import entries, ids, offsets
 from metasift.storage.store import Store
 
 CHANGES = "SELECT seq, decision, at FROM labels WHERE seq > ? ORDER BY seq LIMIT 500"
+CURSOR = "kafka:shared:"
+UNLIKE_STAMPS = """SELECT label_seq, p.label, s.label FROM precedents AS p
+                   JOIN kafka_stamps AS s USING (id) WHERE p.label != s.label ORDER BY label_seq"""
 
 
 class Shared(msgspec.Struct):
@@ -40,7 +43,7 @@ def share_changes(store: Store, replica: str, topic_id: str) -> None:
 
     Reading the journal also finds labels given over HTTP, or while the daemon was stopped.
     """
-    cursor = f"kafka:shared:{topic_id}"
+    cursor = CURSOR + topic_id
     done = offsets.load(store, cursor).get(cursor, 0)
     while changes := store.execute(CHANGES, (done,)).fetchall():
         times = {decision: at for _, decision, at in changes}
@@ -63,6 +66,15 @@ def share_changes(store: Store, replica: str, topic_id: str) -> None:
         post(store, parcel)
         done = changes[-1][0]
         offsets.save(store, {cursor: done})
+
+
+def notice_renames(store: Store) -> None:
+    """`metasift labels` rewrites the journal's past, so sharing goes back to where that begins."""
+    for seq, label, stamped in store.execute(UNLIKE_STAMPS).fetchall():
+        if label.casefold() != stamped.casefold():
+            cursors = offsets.load(store, CURSOR)
+            offsets.save(store, {name: min(done, seq - 1) for name, done in cursors.items()})
+            return
 
 
 def pass_on(store: Store, replica: str, unheld: list[Feedback]) -> None:
