@@ -99,3 +99,15 @@ def test_when_the_offset_commit_is_lost_everything_repeats_unchanged(stream, tmp
     assert stream.decisions()[:20] == stream.decisions()[20:]
     assert history(first) == [(record["id"], [record["label"]]) for record in RECORDS]
     assert len(query(first, "SELECT * FROM dead_letters")) == 1
+
+
+def test_no_record_is_kept_for_a_deferral_that_gave_way(stream, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    stream.send("messages", MESSAGES)
+    with running(first, opinionated(stream, first, "urgent")):
+        stream.wait_committed(20)
+    stream.rewind()
+    with running(second, opinionated(stream, second, "urgent") | {"capacity": ["urgent=1/1d"]}):
+        stream.wait_committed(20)
+    assert query(second, "SELECT * FROM deferred") == []
+    assert query(second, "SELECT * FROM kafka_deferred") == []

@@ -80,4 +80,5 @@ def adopt(store: Store, decided: Sequence[tuple[Record, Decision]]) -> None:
         candidates = d.candidates and msgspec.json.encode(d.candidates).decode()
         seq = ids.find(store, d.id)
         store.execute(ADOPT, (d.label, d.confidence, d.route, d.review, candidates, seq))
+        store.execute("DELETE FROM kafka_deferred WHERE decision = ? AND NOT released", (seq,))
     originals.keep_deferred(store, decided)
