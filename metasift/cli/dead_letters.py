@@ -109,7 +109,6 @@ def _chosen(store: "Store", numbers: Sequence[int], everything: bool) -> Iterato
     if everything:
         numbers = [number for (number,) in store.execute("SELECT number FROM dead_letters")]
     for number in dict.fromkeys(numbers):
-        if letter := dead_letters.get(store, number):
-            yield letter
-        elif not everything:  # else it has just expired
+        if (letter := dead_letters.get(store, number)) is None:
             raise NotFoundError(f"there is no dead letter {number}")
+        yield letter

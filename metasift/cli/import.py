@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from metasift.cli._reading import MESSAGES, with_reading
-from metasift.cli._store import MODEL
+from metasift.cli._store import MODEL, keeping_sifter
 from metasift.cli._terminal import Complaints, counted
 from metasift.cli.options import FIELDS, with_settings
 from metasift.config.reading import Reading
@@ -20,12 +20,11 @@ from metasift.messages.types import Receipt, Rejected
 @with_reading(*MESSAGES)
 def command(files: Sequence[str], settings: Settings, reading: Reading) -> None:
     """Learn the labelled messages of an export or any other file, without routing them."""
-    from metasift.engine.sifter import Sifter
     from metasift.engine.transfer import read_precedents
 
     counts: Counter[str] = Counter()
     complaints = Complaints()
-    with Sifter(settings.state, settings) as sifter:
+    with keeping_sifter(settings) as sifter:
         before = sifter.status()["precedents"]
         for file in files:
             for batch in read_precedents(file, settings, reading):

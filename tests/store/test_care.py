@@ -175,3 +175,15 @@ def test_a_letter_is_replayed_under_the_field_names_that_it_came_with(tmp_path):
         letters.replay(sifter, dead_letters.get(sifter.store, 1), None, learn=True)
         stored = sifter.store.execute("SELECT id, text, attributes, label FROM precedents")
         assert stored.fetchall()[1] == ("2", "b\n\nc", '{"text":"d"}', "y")
+
+
+@pytest.mark.parametrize("command", ["import -", "dead-letters replay 1 --record {}"])
+def test_a_command_without_the_daemons_retention_expires_nothing(state, command):
+    metasift("filter", "--state", state, input=as_lines([REFUND | {"id": "open"}]) + "bad\nbad\n")
+    with Store(state) as store:
+        for table in "decisions", "dead_letters":
+            store.execute(f"UPDATE {table} SET at = at - 60 * 86400")
+    metasift(*command.split(), "--state", state, input=as_lines([SECRET]))
+    with Store.reader(state) as store:
+        assert store.execute("SELECT 1 FROM decisions WHERE id = 'open'").fetchone()
+        assert dead_letters.get(store, 2)
