@@ -28,7 +28,6 @@ from metasift.storage.store import Store
 Write: TypeAlias = Callable[[bytes], object]
 
 PRECEDENTS = "SELECT id, text, attributes, ts, label FROM precedents ORDER BY label_seq"
-ATTRIBUTES = "SELECT DISTINCT key FROM precedents, json_each(attributes) ORDER BY key LIMIT ?"
 
 
 def export_json(store: Store, write: Write) -> int:
@@ -43,12 +42,7 @@ def export_json(store: Store, write: Write) -> int:
 def export_csv(store: Store, write: Write, limits: Limits) -> int:
     count = 0
     with store.transaction():
-        keys = store.execute(ATTRIBUTES, (limits.fields + 1,))
-        names = [*exchange.SPECIAL, *(exchange.column_name(key) for (key,) in keys)]
-        if len(names) > len(exchange.SPECIAL) + limits.fields:
-            raise InputError(
-                f"there are over {limits.fields} attributes; export JSON lines instead"
-            )
+        names = [*exchange.SPECIAL, *map(exchange.column_name, _attributes(store, limits.fields))]
         # Without the byte-order mark, Excel takes UTF-8 for the local code page.
         write(_csv_line(list(map(exchange.to_header, names))).encode("utf-8-sig"))
         for message in _precedents(store):
@@ -99,6 +93,16 @@ def _precedents(store: Store) -> Iterator[Message]:
     with store.errors():
         for id_, text, attributes, ts, label in store.execute(PRECEDENTS):
             yield Message(id_, text, decode_attributes(attributes), ts, label)
+
+
+def _attributes(store: Store, most: int) -> list[str]:
+    """Not by SQLite's JSON functions, which end a name at a NUL."""
+    names: set[str] = set()
+    for message in _precedents(store):
+        names.update(message.attributes)
+        if len(names) > most:
+            raise InputError(f"there are over {most} attributes; export JSON lines instead")
+    return sorted(names)
 
 
 def _csv_line(cells: list[str]) -> str:

@@ -19,7 +19,9 @@ AWKWARD = [
     Message("007", '=HYPERLINK("http://x.example")', {"@who": "+49 30", "n": -5}, 45322.5, "-bad"),
     Message("=1", "\t=1\r\ntwo lines ", {"code": "12", "on": "true", "tags": ["a", 1]}, None, "x"),
     Message("3", "'=quoted", {"label": "kept", "text": "=2", "day": "31/01/2024"}, None, "NULL"),
-    Message("4", "", {"n": 1.234, "big": 2**62, "on": False, "Text": "'json:1"}, None, "高"),
+    Message(
+        "4", "", {"n": 1.234, "big": 2**62, "on": False, "Text": "'json:1", "a\0b": 1}, None, "高"
+    ),
 ]
 
 
