@@ -24,6 +24,7 @@ class Connection(HttpToolsProtocol):
         self._patience, self._most = http.timeout, http.connections
         self._waiting_since = time.monotonic()
         self._head_bytes: int | None = 0  # None while a body is arriving
+        self._is_last = False  # the client asked for the connection to close after this request
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -38,6 +39,8 @@ class Connection(HttpToolsProtocol):
     def data_received(self, data: bytes | memoryview) -> None:
         before = self.cycle
         in_head = self._head_bytes is not None
+        if self._head_bytes == 0 and (before is None or before.response_complete):
+            self._waiting_since = time.monotonic()  # a request begins; idle time is not its own
         try:
             self._feed(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
@@ -64,11 +67,17 @@ class Connection(HttpToolsProtocol):
         if not self.parser.should_upgrade():
             self._head_bytes = None
             super().on_headers_complete()
+            # Closed while it still sends, a client gets a broken pipe in place of a refusal.
+            self._is_last, self.cycle.keep_alive = not self.cycle.keep_alive, True
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():
             self._head_bytes = 0
             super().on_message_complete()
+            if self._is_last:
+                self.cycle.keep_alive = False
+                if self.cycle.response_complete:
+                    self.transport.close()
 
     def on_response_complete(self) -> None:
         self._waiting_since = time.monotonic()

@@ -1,10 +1,13 @@
 """Size and rate limits, overload, slow clients and a full disk."""
 
 import contextlib
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
+from metasift.daemon import connection
 from tests.daemon.harness import connect, held, running, wait_for
 
 POST = b"POST /v1/messages HTTP/1.1\r\nhost: localhost\r\ncontent-length: %d\r\n\r\n"
@@ -29,6 +32,29 @@ def test_a_declared_size_is_refused_before_the_body_is_sent(small):
     with connect(small) as client:
         client.sendall(POST % 10**12)
         assert client.recv(1000).startswith(b"HTTP/1.1 413")
+
+
+def test_a_client_that_closes_after_each_request_hears_why_it_was_refused(daemon):
+    size = 40 * 2**20
+    with connect(daemon) as client:
+        client.sendall((POST % size)[:-2] + b"connection: close\r\n\r\n" + b" " * size)
+        assert b"http.request_bytes" in client.makefile("rb").read()
+
+
+def test_idle_time_is_not_counted_against_the_next_request(daemon, monkeypatch):
+    clock = SimpleNamespace(now=time.monotonic(), monotonic=lambda: clock.now)
+    monkeypatch.setattr(connection, "time", clock)
+    with connect(daemon) as slow, connect(daemon) as idle:
+        idle.sendall(POST % 2 + b"{}")
+        assert idle.recv(1000).startswith(b"HTTP/1.1 200")
+        daemon.client.get("/healthz")
+        clock.now += 25
+        slow.sendall((POST % 2)[:-2] + b"expect: 100-continue\r\n\r\n")
+        assert slow.recv(1000).startswith(b"HTTP/1.1 100")
+        clock.now += 10
+        idle.makefile("rb").read()  # until it is dropped
+        slow.sendall(b"{}")
+        assert slow.recv(1000).startswith(b"HTTP/1.1 200")
 
 
 def test_a_chunked_body_is_cut_off_at_the_limit(small):
