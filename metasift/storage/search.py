@@ -39,9 +39,9 @@ OUTCOMES = {
 }
 HAS_ATTRIBUTE = """EXISTS (
     SELECT 1 FROM json_each(attributes) AS a,
-        json_each(CASE a.type WHEN 'array' THEN a.value WHEN 'text' THEN json_quote(a.value)
-                  WHEN 'true' THEN '"true"' WHEN 'false' THEN '"false"' ELSE a.value END) AS item
-    WHERE a.key = ? AND CAST(item.value AS TEXT) = ?)"""
+        json_each(iif(a.type = 'array', a.value, json_array(a.value))) AS item
+    WHERE a.key = ? AND ? = CASE WHEN a.type IN ('true', 'false') THEN a.type
+        WHEN item.type IN ('true', 'false') THEN item.type ELSE CAST(item.value AS TEXT) END)"""
 COLUMNS = f"""seq, id, at, ts, substr(text, 1, {EXCERPT}) AS text,
     iif(length(attributes) > 4 * {EXCERPT}, '{{}}', attributes) AS attributes,
     length(text) > {EXCERPT} OR length(attributes) > 4 * {EXCERPT} AS shortened,

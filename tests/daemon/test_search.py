@@ -9,7 +9,9 @@ FILLER = 2 * STRETCH + 500
 @pytest.fixture(scope="module")
 def store():
     with Sifter() as sifter:
-        sifter.sift({"id": "first", "text": "Сервер DOWN [100%]", "tags": ["a", 2], "label": "x"})
+        sifter.sift(
+            {"id": "first", "text": "Сервер DOWN [100%]", "tags": ["a", 2, False], "label": "x"}
+        )
         sifter.sift({"id": "second", "text": "server down, 1000", "paid": True, "label": "x"})
         sifter.sift([{"id": f"m{i}", "text": "filler", "n": i, "t": "u"} for i in range(FILLER)])
         sifter.sift({"id": "long", "text": "a" * 3 * EXCERPT + " needle", "t": 'say "hi"'})
@@ -36,6 +38,8 @@ def pages(store, seconds=60, **filters):
         ({"id": "nobody"}, []),
         ({"attribute": "n=17"}, ["m17"]),
         ({"attribute": "tags=2"}, ["first"]),
+        ({"attribute": "tags=false"}, ["first"]),
+        ({"attribute": "tags=0"}, []),
         ({"attribute": "paid=true"}, ["second"]),
         ({"attribute": 't=say "hi"'}, ["long"]),
         ({"truth": "x"}, ["second", "first"]),
