@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from metasift.config.kafka import Kafka
 from metasift.config.settings import Settings
 from metasift.daemon.access import Gate
 from metasift.daemon.api import about, alertmanager, dead_letters, decisions, model
@@ -73,6 +74,8 @@ def _parts(worker: Worker) -> list[Part]:
 
         topic = settings.kafka.visits_topic
         parts.append(KafkaPart(worker, {topic: links.take_records} if topic else {}))
+    elif settings.kafka != Kafka():
+        log.warning("Kafka is not used, because kafka.bootstrap_servers is not set")
     if settings.follow.files:
         parts.append(FollowPart(worker))
     return [*parts, WarmUp(worker)]

@@ -9,6 +9,7 @@ from metasift.config.load import load_settings
 from metasift.daemon.kafka.records import Reader, Record
 from metasift.errors import SettingsError
 from metasift.messages.types import Rejected
+from tests.daemon.harness import running
 
 
 def settings(**kafka):
@@ -64,3 +65,8 @@ def test_values_are_json_or_text(format_, value, text, reason):
     event = Reader(settings(format=format_)).message(record)
     assert reason in event.reason if isinstance(event, Rejected) else event.text == text
     assert isinstance(event, Rejected) == (reason is not None)
+
+
+def test_topics_without_a_broker_are_pointed_out(tmp_path, caplog):
+    with running(tmp_path, {"kafka.input_topic": "tickets"}):
+        assert "kafka.bootstrap_servers is not set" in caplog.text
