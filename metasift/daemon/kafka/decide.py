@@ -1,7 +1,7 @@
 """The store's side of reading records. Everything here runs in the worker's transaction."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import msgspec
 
@@ -23,37 +23,46 @@ UPDATE decisions SET label = ?, confidence = ?, route = ?, review = ?, candidate
 """
 
 
-def decide(
-    sifter: Sifter, records: list[Record], progress: Progress | None = None, seen: int = 0
-) -> list[Outcome]:
-    """Decide the messages of one partition and queue what is to be sent for them.
+class Stretch(NamedTuple):
+    """Messages of one partition. Those below the offset `seen` are redeliveries."""
 
-    Records below the offset `seen` are redeliveries: a bad one is sent on, but not stored again.
+    records: list[Record]
+    progress: Progress | None = None
+    seen: int = 0
+
+
+def decide(sifter: Sifter, stretches: Sequence[Stretch]) -> list[Outcome]:
+    """Decide the messages as one batch, and queue what is to be sent for each stretch.
+
+    A bad record that is redelivered is sent on, but not stored again.
     """
     read = Reader(sifter.settings).message
-    parcel = Parcel(progress=progress)
-    taken, events = [], []
-    for record in records:
-        event = read(record)
-        if type(event) is Rejected and record.offset < seen:
-            parcel.rejected.append((record, event.reason))
-        else:
-            taken.append(record)
-            events.append(event)
-    outcomes = process(sifter, taken, events, parcel)
-    for record, outcome in zip(taken, outcomes, strict=True):
+    parcels = [Parcel(progress=stretch.progress) for stretch in stretches]
+    taken, events, owners = [], [], []
+    for (records, _, seen), parcel in zip(stretches, parcels, strict=True):
+        for record in records:
+            event = read(record)
+            if type(event) is Rejected and record.offset < seen:
+                parcel.rejected.append((record, event.reason))
+            else:
+                taken.append(record)
+                events.append(event)
+                owners.append(parcel)
+    outcomes = process(sifter, taken, events, owners)
+    for record, outcome, parcel in zip(taken, outcomes, owners, strict=True):
         if type(outcome) is Decision:
             parcel.records.append(record)
             parcel.decisions.append(outcome)
-    originals.keep_deferred(sifter.store, zip(parcel.records, parcel.decisions, strict=True))
-    post(sifter.store, parcel)
+    for parcel in parcels:
+        originals.keep_deferred(sifter.store, zip(parcel.records, parcel.decisions, strict=True))
+        post(sifter.store, parcel)
     return outcomes
 
 
 def process(
-    sifter: Sifter, records: Sequence[Record], events: Sequence[Event], parcel: Parcel
+    sifter: Sifter, records: Sequence[Record], events: Sequence[Event], parcels: Sequence[Parcel]
 ) -> list[Outcome]:
-    """Process an event for each record. Dead letters get their record's bytes and origin."""
+    """Process an event for each record. Dead letters get their record's bytes and parcel."""
     if not events:
         return []
     store = sifter.store
@@ -62,7 +71,7 @@ def process(
             event.raw, event.origin = record.value or b"", record.origin
     earlier_letters = dead_letters.total(store)
     outcomes = sifter.process(events)
-    for record, outcome in zip(records, outcomes, strict=True):
+    for record, outcome, parcel in zip(records, outcomes, parcels, strict=True):
         if type(outcome) is Rejected:
             if outcome.origin != record.origin:  # refused by the Sifter, which knows no offsets
                 store.execute(

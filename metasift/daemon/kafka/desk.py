@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 from metasift.daemon.kafka import originals, share, stamps
-from metasift.daemon.kafka.decide import adopt, decide
+from metasift.daemon.kafka.decide import Stretch, adopt, decide
 from metasift.daemon.kafka.learn import Lesson
 from metasift.daemon.kafka.parcel import Progress
 from metasift.daemon.kafka.records import Record, Role, from_client
@@ -55,8 +55,8 @@ class Desk:
                 # Labels given here are stamped first, or an older record could overrule them.
                 share.share_changes(self._store, self.replica, topic_id)
                 self._learn(labels, topic_id)
-            for batch, progress in inputs:
-                self._read(batch, progress)
+            if inputs:
+                self._read(inputs)
             share.share_changes(self._store, self.replica, topic_id)
             originals.post_released(self._store)
             self._sweep()
@@ -98,15 +98,18 @@ class Desk:
         self.forgot |= lesson.forgot
         offsets.save(self._store, {batch.name: batch.end for batch in batches})
 
-    def _read(self, batch: Batch, progress: Progress | None) -> None:
-        seen = 0 if batch.reused else offsets.load(self._store, batch.name).get(batch.name, 0)
-        if progress:
-            decide(self._sifter, from_client("message", batch.records), progress, seen)
-        else:
-            where = f"{batch.topic}:{batch.partition}"
-            fresh = [(r.value, f"{where}:{r.offset}") for r in batch.records if r.offset >= seen]
-            self.handlers[batch.topic](self._sifter, fresh)
-        offsets.save(self._store, {batch.name: max(seen, batch.end)})
+    def _read(self, inputs: list[tuple[Batch, Progress | None]]) -> None:
+        stored, stretches = self.offsets(), []
+        for batch, progress in inputs:
+            seen = 0 if batch.reused else stored.get(batch.name, 0)
+            if progress:
+                stretches.append(Stretch(from_client("message", batch.records), progress, seen))
+            else:
+                where = f"{batch.topic}:{batch.partition}"
+                new = [(r.value, f"{where}:{r.offset}") for r in batch.records if r.offset >= seen]
+                self.handlers[batch.topic](self._sifter, new)
+            offsets.save(self._store, {batch.name: max(seen, batch.end)})
+        decide(self._sifter, stretches)
 
     def _pass_on(self, unheld: list[Feedback]) -> None:
         if not self._learning:  # what came from a topic has reached every replica already

@@ -43,7 +43,7 @@ class Lesson:
                 self._events.append(event)
                 if isinstance(event, Message):
                     self._held.setdefault(event.id, Precedent(event))
-        outcomes = process(self._sifter, taken, self._events, self._parcel)
+        outcomes = process(self._sifter, taken, self._events, [self._parcel] * len(taken))
         for number, id_, standing in self._if_accepted:
             if type(outcomes[number]) is not Rejected:
                 stamps.save(self._store, id_, standing)

@@ -1,7 +1,7 @@
 """A second try for a dead letter that came from Kafka. It needs no broker."""
 
 from metasift.daemon.kafka import originals
-from metasift.daemon.kafka.decide import decide
+from metasift.daemon.kafka.decide import Stretch, decide
 from metasift.daemon.kafka.learn import Lesson
 from metasift.engine.sifter import Sifter
 from metasift.messages.types import Outcome, Receipt, Rejected
@@ -15,6 +15,6 @@ def replay(sifter: Sifter, letter: DeadLetter) -> Outcome:
         return sifter.process([Rejected(letter.reason, letter.raw, letter.origin)])[0]
     record.value = letter.raw
     if record.role == "message":
-        return decide(sifter, [record])[0]
+        return decide(sifter, [Stretch([record])])[0]
     outcomes = Lesson(sifter, precedent_topic_id="").learn([record])
     return outcomes[0] if outcomes else Receipt(record.place, None, "unchanged")
