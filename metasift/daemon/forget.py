@@ -23,6 +23,7 @@ def forget(sifter: Sifter, ids: Sequence[str]) -> list[str]:
                 raise InputError(f"{id_!r} is still on its way to Kafka; let the daemon send it")
         held = forgetting.delete(sifter, ids)
         if offsets.load(store, "kafka:"):
+            held.update(id_ for id_ in ids if _was_labelled(store, id_))
             _tell_replicas(store, sorted(held))
     forgetting.scrub(store)
     return [id_ for id_ in ids if id_ not in held]
@@ -34,6 +35,12 @@ def _carried(parcel: Parcel, ids: list[str]) -> Iterator[str]:
     named.update(precedent.id for precedent in shared if precedent)
     unread = [record.value or b"" for record, _ in parcel.rejected]
     return (id_ for id_ in ids if id_ in named or any(id_.encode() in raw for raw in unread))
+
+
+def _was_labelled(store: Store, id_: str) -> bool:
+    """A message that has expired since its label was retracted is still on the precedent topic."""
+    standing = stamps.load(store, id_)
+    return standing is not None and standing.stamp.source != stamps.FORGOTTEN
 
 
 def _tell_replicas(store: Store, ids: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from metasift import Sifter
 from tests.commands import metasift
 from tests.daemon.harness import running
 from tests.kafka.harness import eventually, labels, query
@@ -40,6 +41,18 @@ def test_a_forgotten_message_leaves_every_replica_and_does_not_return(stream, tm
             eventually(lambda: [labels(folder) for folder in folders] == [{"other": "old"}] * 3)
     assert [holds_secret(folder) for folder in folders] == [False] * 3
     assert [query(folder, "SELECT * FROM dead_letters") for folder in folders] == [[]] * 3
+
+
+def test_a_message_that_only_the_precedent_topic_still_has_can_be_forgotten(stream, tmp_path):
+    with running(tmp_path, stream.settings()) as daemon:
+        daemon.client.post("/v1/feedback", json=[SECRET, {"id": "private", "label": None}])
+        stream.read("precedents", 1)
+    with Sifter(tmp_path / "state", retention={"days": 1e-9}) as sifter:
+        sifter.maintain()
+    assert query(tmp_path, "SELECT id FROM decisions") == []
+    metasift("forget", "private", "--state", tmp_path / "state")
+    with running(tmp_path, stream.settings()):
+        assert b"zanzibar" not in last_shared(stream)[b"private"]
 
 
 def test_a_forgotten_id_can_be_used_again(stream, tmp_path):
