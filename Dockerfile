@@ -26,6 +26,8 @@ RUN metasift demo --print 6000 > /tmp/desk.jsonl \
 
 # This address needs a token: pass METASIFT_HTTP_TOKEN, or the daemon refuses to start.
 ENV METASIFT_STATE=/data METASIFT_HTTP_HOST=0.0.0.0 METASIFT_HTTP_PORT=8470
+# `forget` makes a temporary copy of the store, which only the volume has room for.
+ENV SQLITE_TMPDIR=/data
 WORKDIR /data
 VOLUME /data
 EXPOSE 8470
