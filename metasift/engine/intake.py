@@ -41,6 +41,7 @@ class Intake:
     ) -> None:
         self._journal, self._pipeline, self._now, self._origin = journal, pipeline, now, origin
         self._taught = pipeline.taught
+        self._examples: set[int] = set()  # the positions of this batch's labelled messages
         self.rejected: list[Rejected] = []
         self.unheld: list[Feedback] = []  # feedback on messages that this store does not hold
         named = [event.id or "" for event in batch.others]
@@ -126,9 +127,7 @@ class Intake:
         entry, same = earlier, is_same(message, earlier.message)
         if not same and label is not None and speaks_of(message, earlier.message):
             return self._change(earlier, label)
-        # Feedback with remarks that came before its message was taken for an example.
-        mistaken = earlier.label is not None and only_remarks(earlier.message, message)
-        if not same and not mistaken:
+        if not same and not self._was_feedback(earlier, message):
             raise ConflictError(message.id)
         if earlier.imported or not same:
             # It still needs a decision of its own. Then the label moves to the new entry.
@@ -139,6 +138,13 @@ class Intake:
         if label is not None:
             self._change(entry, label)
         return entry
+
+    def _was_feedback(self, earlier: Entry, message: Message) -> bool:
+        """Feedback with further fields is taken for an example, if it comes before its message."""
+        if earlier.label is None or not speaks_of(earlier.message, message):
+            return False
+        taught = earlier.seq in self._examples or self._journal.was_taught(earlier.seq)
+        return taught or only_remarks(earlier.message, message)
 
     def _feedback(self, feedback: Feedback) -> Receipt:
         if entry := self._known.get(feedback.id):
@@ -182,7 +188,9 @@ class Intake:
         previous, entry.label = entry.label, label
         if label == previous:
             return Receipt(entry.message.id, label, "unchanged")
-        self._taught += taught
+        if taught:
+            self._taught += 1
+            self._examples.add(entry.seq)
         seq = self.agenda.position + 1
         self.agenda.add_change(Change(seq, entry, self._now, label, previous, 0, None, taught))
         if label is None:

@@ -50,6 +50,11 @@ class Journal:
         found = entries.by_seq(self._store, seqs.values()).values() if seqs else ()
         return {entry.message.id: entry for entry in found}, waiting
 
+    def was_taught(self, seq: int) -> bool:
+        """Whether this stored message came with a label."""
+        query = "SELECT 1 FROM labels WHERE decision = ? AND taught"
+        return self._store.execute(query, (seq,)).fetchone() is not None
+
     def add(self, decided: Entries, imported: Sequence[Entry], changes: Sequence[Change]) -> None:
         """Those decided can be found by id once they have been given to `index_ids`."""
         if imported:

@@ -141,6 +141,20 @@ def test_feedback_with_remarks_may_come_before_its_message():
         assert sifter.status()["precedents"] == 1
 
 
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize("fields", [{}, {"by": "desk"}])
+def test_feedback_that_repeats_the_text_may_come_before_its_message(together, fields):
+    records = [{"id": "p", "text": PARCEL["text"], "label": "lost"} | fields, PARCEL | {"n": 1}]
+    with Sifter() as sifter:
+        _, decision = sifter.sift(records) if together else map(sifter.sift, records)
+        assert isinstance(decision, Decision)
+        found = sifter.explain("p")
+        assert (found["true_label"], found["message"]["attributes"]["n"]) == ("lost", 1)
+        assert sifter.status()["precedents"] == 1
+        for other in {"n": 1, "more": 2}, {"text": "another text"}:
+            assert sifter.sift([PARCEL | other])[0].conflict
+
+
 def test_a_class_whose_only_label_was_retracted_is_no_longer_listed():
     with Sifter() as sifter:
         sifter.sift([{"id": name, "text": name, "label": name} for name in ("billing", "typo")])
