@@ -37,7 +37,7 @@ def end_of(codes: NDArray[np.uint32], at: int, quoted: bool) -> int:
 
 @inlined
 def number_in(codes: NDArray[np.uint32], begin: int, end: int) -> float:
-    """To within the last bit or two."""
+    """To within the last bit or two; NaN for a whole number that no float can hold."""
     digits, decimals, step, at = 0.0, 0, 0, begin + (codes[begin] == MINUS)
     while at < end and codes[at] != EXPONENT:
         if codes[at] == POINT:
@@ -45,6 +45,8 @@ def number_in(codes: NDArray[np.uint32], begin: int, end: int) -> float:
         else:
             digits, decimals = 10 * digits + (wide(codes[at]) - ZERO), decimals + step
         at += 1
+    if digits > LARGEST:
+        return math.nan
     exponent = 0
     for code in codes[at + 1 : end]:
         exponent = 10 * exponent + wide(code) - ZERO if code >= ZERO else 0
