@@ -6,13 +6,16 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import date
 from decimal import Decimal
+from enum import Enum
 from typing import Any, TypeAlias
 
 from metasift.errors import InputError
 from metasift.messages.types import Scalar, Value
 
-# What stands for "no value" in pandas, known by name so that pandas need not be imported.
-MISSING_TYPES = {"NoneType", "NAType", "NaTType"}
+# What stands for "no value" in pandas and NumPy, known by name so that they need not be imported.
+MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
+# As they come, the `item` of these may be a count of nanoseconds.
+NUMPY_TIMES = {"datetime64": "M8[us]", "timedelta64": "m8[us]"}
 JSON_TYPES = {str, int, float, bool, list, dict, type(None)}
 
 Fields: TypeAlias = Iterable[tuple[Any, Any]]
@@ -25,10 +28,14 @@ def whole(text: str) -> str:
 
 def to_scalar(value: Any) -> Scalar | None:
     """A plain value, or None for one that is missing: null, NaN, infinite or empty."""
-    if isinstance(value, str):
-        return whole(str(value)) or None
     if value is None or isinstance(value, bool):
         return value
+    if isinstance(value, Enum):
+        return to_scalar(value.value)
+    if isinstance(value, str):
+        return whole(str(value)) or None
+    if unit := NUMPY_TIMES.get(type(value).__name__):
+        return to_scalar(value.astype(unit).item())
     if isinstance(value, numbers.Integral):
         return int(value) if abs(int(value)) < 2**63 else str(value)
     if isinstance(value, Decimal) and math.isfinite(value) and value == value.to_integral_value():
@@ -37,11 +44,9 @@ def to_scalar(value: Any) -> Scalar | None:
         return float(value) if math.isfinite(value) else None
     if type(value).__name__ in MISSING_TYPES:
         return None
-    if type(value).__name__ == "datetime64":  # its `item` may be a count of nanoseconds
-        return to_scalar(value.astype("M8[us]").item())
     if isinstance(value, date):
         return value.isoformat()
-    if isinstance(value, bytes):
+    if isinstance(value, bytes | bytearray):
         raise InputError("bytes are not text; decode them first")
     return to_scalar(value.item() if hasattr(value, "dtype") else str(value))
 
