@@ -255,3 +255,8 @@ def test_a_frame_does_not_take_a_row_of_totals_for_data(tmp_path):
     path.write_text("shop,n\nnorth,1\nsouth,2\nTotal,3\n")
     with pytest.raises(InputError, match="row of totals"):
         read_table(path)
+
+
+def test_rows_may_end_in_a_carriage_return_while_cells_hold_line_feeds(read):
+    events = read('text,label\r"a\nb\nc",x\r"d\ne",y\r')
+    assert events == [Message("", "a\nb\nc", label="x"), Message("", "d\ne", label="y")]

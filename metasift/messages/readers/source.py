@@ -2,6 +2,7 @@
 
 import codecs
 import fcntl
+import re
 import select
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -21,6 +22,7 @@ CHUNK = 2**20
 BATCH, BULK, BULK_WAIT = 4 * CHUNK, 2**16, 0.003
 GZIP = b"\x1f\x8b"
 GZIP_WINDOW = 16 + zlib.MAX_WBITS
+CLASSIC_MAC = re.compile(rb"[^\r\n]*+\r++[^\n]")  # the first line ends in a carriage return alone
 ENCODING_HINT = "name its encoding with --encoding, such as cp1252 or utf-16"
 
 Progress: TypeAlias = Callable[[int], object]
@@ -59,7 +61,7 @@ def open_source(
     head, chunks = _peek(chunks, _shows_format)
     head = next(chunks).removeprefix(codecs.BOM_UTF8)
     chunks = chain([head], chunks)
-    if head.count(b"\r") > 2 * head.count(b"\n") + 1:  # the line ends of classic Mac OS
+    if CLASSIC_MAC.match(head):
         head, chunks = head.replace(b"\r", b"\n"), (c.replace(b"\r", b"\n") for c in chunks)
     return Source(name, head, chunks, stream.seekable())
 
