@@ -71,3 +71,38 @@ def test_dates_are_read_as_in_a_table(read):
 def test_a_gzip_file_that_is_cut_short_is_reported(read):
     with pytest.raises(InputError, match="cut short"):
         read(gzip.compress(LINES.encode())[:-6], "a.jsonl.gz")
+
+
+ISSUE = {
+    "fields": {"summary": "hi", "Secret": "x", "team": None, "components": [{"name": "api"}]},
+    "labels": {"example.com/team": "ops"},
+}
+
+
+@pytest.mark.parametrize("content", [json.dumps(ISSUE) + "\n", json.dumps([ISSUE], indent=1)])
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"fields.text": "summary"}, "no 'summary'.*perhaps 'fields.summary'"),
+        ({"fields.text": "field.summary"}, "no 'field.summary'.*perhaps 'fields.summary'"),
+        ({"fields.label": "fields.components.name"}, "--label-field cannot reach"),
+        ({"fields.text": "labels.example.com/team"}, "--text-field cannot reach"),
+        ({"fields.ignore": "fields.secret"}, "--ignore-field, perhaps 'fields.Secret'"),
+    ],
+)
+def test_a_named_field_that_would_be_missed_is_refused(read, content, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content, "a", settings)
+
+
+def test_a_named_field_may_be_null_or_come_late_and_one_to_ignore_may_be_absent(read):
+    content = f"{json.dumps(ISSUE)}\n" * 300 + '{"body": "last"}'
+    ignore = ["gone", "labels", "fields.Secret", "fields.components.name"]
+    settings = {"fields.text": "body", "fields.label": "fields.team", "fields.ignore": ignore}
+    *_, before, last = read(content, "a.jsonl", settings)
+    assert (before, last) == (Message("", "", {"fields.summary": "hi"}), Message("", "last"))
+
+
+def test_a_bad_record_inside_an_object_is_named_by_its_number(read):
+    *_, bad = read(json.dumps({"tickets": [*RECORDS, {"text": "x", "label": []}]}), "a.json")
+    assert bad.origin.endswith("a.json:1, item 3")

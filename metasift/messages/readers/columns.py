@@ -36,9 +36,16 @@ def matched(names: list[str], wanted: Iterable[str]) -> list[str]:
     return names
 
 
-def check_fields(origin: str, fields: Fields, names: Collection[str]) -> None:
-    """The fields that the user named must exist; those with the default names need not."""
-    optional = {*named_fields(Fields()), *fields.ignore}
+def check_fields(
+    origin: str, fields: Fields, names: Collection[str], excused: Iterable[str] = ()
+) -> None:
+    """The fields that the user named must exist; those with the default names need not.
+
+    Nor need one to ignore, unless it is there in another spelling, and so would be read.
+    """
+    read = {folded(name) for name in names if name not in fields.ignore}
+    absent = (name for name in fields.ignore if folded(name) not in read)
+    optional = {*named_fields(Fields()), *absent, *excused}
     if {fields.id, fields.label} <= set(names) <= fields.of_feedback | {""}:
         return
     for name, flag in named_fields(fields).items():
@@ -48,7 +55,8 @@ def check_fields(origin: str, fields: Fields, names: Collection[str]) -> None:
 
 def missing_column(origin: str, name: str, flag: str, names: Collection[str]) -> InputError:
     known = [each for each in names if each]
-    close = difflib.get_close_matches(name, known, n=1)
+    close = [each for each in known if folded(name) in map(folded, (each, each.split(".")[-1]))]
+    close = close or difflib.get_close_matches(name, known, n=1)
     listed = ", ".join(map(repr, known[:LISTED])) + (", ..." if len(known) > LISTED else "")
     hint = f", perhaps {close[0]!r}" if close else ""
     return InputError(f"{origin} has no {name!r}; it has {listed}. Name one with {flag}{hint}")

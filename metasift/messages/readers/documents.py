@@ -58,7 +58,8 @@ def document_records(source: Source, settings: Settings) -> Iterator[list[Record
             origin = f"{source.name}:{line}"
             value = parser.decode(raw, origin)
             values = [value] if elements.in_array else _unwrapped(value, settings)
-            batch += [Record(origin, each) for each in values]
+            for number, each in enumerate(values, 1):
+                batch.append(Record(origin if each is value else f"{origin}, item {number}", each))
         yield batch
         if len(elements.rest) > limit:
             reason = too_large("value", b"", "", limit).reason

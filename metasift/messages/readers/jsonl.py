@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
+from metasift.config.fields import Fields
 from metasift.config.reading import Reading
 from metasift.config.settings import Settings
 from metasift.errors import InputError
@@ -13,8 +14,10 @@ from metasift.messages.readers.lines import Block, numbered
 from metasift.messages.readers.moments import TimeColumn
 from metasift.messages.readers.source import CHUNK, Record, Source
 from metasift.messages.times import parse_time
+from metasift.messages.types import Message
 
 KEY = re.compile(rb'[{,]\s*+("(?:[^"\\\n]++|\\.)*+")\s*+:')
+SAMPLE = 100  # records; more are looked at only while a field has not been seen
 
 
 def json_line_records(block: Block, name: str, parser: Parser) -> Iterator[Record]:
@@ -23,19 +26,39 @@ def json_line_records(block: Block, name: str, parser: Parser) -> Iterator[Recor
         yield Record(origin, parser.decode(line, origin))
 
 
-def check_json_fields(source: Source, settings: Settings) -> None:
-    """Refuse a file at whose start no record has a field that the user named."""
-    fields = settings.fields
-    if fields == type(fields)(ignore=fields.ignore):
+def check_json_fields(source: Source, start: Iterable[Record], settings: Settings) -> None:
+    """Refuse a file at whose start the fields that the user named are missing or out of reach."""
+    fields, parser = settings.fields, Parser(settings)
+    named = {n: flag for n, flag in named_fields(fields).items() if n not in named_fields(Fields())}
+    if not (named and source.is_file):
         return
-    parser = Parser(settings)
-    decoded = map(parser.decode, dict.fromkeys(KEY.findall(source.head)))
-    keys = [key for key in decoded if isinstance(key, str)]
-    if keys in ([], ["id", "label"], ["label", "id"]):  # feedback may always use these names
-        return
-    nested = [name for name in named_fields(fields) if name.rpartition(".")[2] in keys]
+    names: dict[str, None] = {}
     late = [fields.label] if len(source.head) > CHUNK // 2 else []
-    check_fields(source.name, fields, list(dict.fromkeys([*keys, *nested, *late])))
+    needed = named.keys() - {*fields.ignore, *late}
+    for number, (origin, record) in enumerate(start):
+        if number >= SAMPLE and needed <= names.keys():
+            break
+        names |= dict.fromkeys(_paths(record, "", settings.limits.nesting))
+        if isinstance(message := parser.event(record), Message):
+            for name in named.keys() - record.keys():
+                if "." in name and any(f"{n}.".startswith(f"{name}.") for n in message.attributes):
+                    raise InputError(
+                        f"{origin}: {named[name]} cannot reach {name!r}, as it lies in a list or"
+                        " under a name with dots; move it out first"
+                    )
+    if names and names.keys() != {"id", "label"}:  # feedback may always use these names
+        check_fields(source.name, fields, names, late)
+
+
+def _paths(value: object, prefix: str, depth: int) -> Iterator[str]:
+    """The dotted name of every field, also of those that are objects or null."""
+    if isinstance(value, dict) and depth >= 0:
+        for name, inner in value.items():
+            yield prefix + name
+            yield from _paths(inner, f"{prefix}{name}.", depth - 1)
+    elif isinstance(value, list) and depth >= 0:
+        for inner in value:
+            yield from _paths(inner, prefix, depth - 1)
 
 
 def needs_dates(source: Source, settings: Settings, reading: Reading) -> bool:

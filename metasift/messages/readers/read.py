@@ -21,7 +21,7 @@ from metasift.messages.readers.jsonl import (
     needs_dates,
     with_iso_times,
 )
-from metasift.messages.readers.lines import blocks
+from metasift.messages.readers.lines import Block, blocks
 from metasift.messages.readers.log import log_records
 from metasift.messages.readers.paths import sources
 from metasift.messages.readers.source import Progress, Record, Source
@@ -84,8 +84,9 @@ class Readers:
 
     def _events(self, source: Source, format_: Format) -> Iterator[Collection[Event]]:
         parser = self._parser
-        if format_ in ("jsonl", "json") and source.is_file:
-            check_json_fields(source, self._settings)
+        if format_ == "jsonl":
+            start = json_line_records(Block(1, source.head), source.name, parser)
+            check_json_fields(source, start, self._settings)
         if format_ == "jsonl" and not needs_dates(source, self._settings, self._reading):
             for block in blocks(source, self._limit):
                 if isinstance(block, Rejected):
@@ -93,7 +94,9 @@ class Readers:
                 else:
                     yield parser.lines(block.data, source.name, block.line)
         else:
-            for batch in self.records(source, format_):
+            for number, batch in enumerate(filter(None, self.records(source, format_))):
+                if format_ == "json" and number == 0:
+                    check_json_fields(source, batch, self._settings)
                 yield _parsed(parser, batch)
 
     def records(self, source: Source, format_: Format) -> Iterator[list[Record]]:
