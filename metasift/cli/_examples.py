@@ -1,6 +1,6 @@
 """Messages to study, from a file or from a store's precedents."""
 
-from collections import deque
+from collections import OrderedDict
 
 import click
 
@@ -23,29 +23,43 @@ rows_option = click.option(
 
 def messages_in(file: str, settings: Settings, reading: Reading, rows: int = ROWS) -> list[Message]:
     """The last `rows` messages, read as `filter` would. Feedback in the file labels them."""
+    from metasift.engine.identity import only_remarks, restates
     from metasift.messages.readers.read import read_events
 
-    messages: deque[Message] = deque()
+    messages: OrderedDict[int, Message] = OrderedDict()
     by_id: dict[str, Message] = {}
+    early: dict[str, str | None] = {}  # labels that came before their messages
     complaints = Complaints()
+
+    def take(message: Message) -> None:
+        earlier = by_id.get(message.id) if message.id else None
+        if earlier and restates(message, earlier):
+            earlier.label = message.label or earlier.label
+            return
+        if earlier and earlier.label and only_remarks(earlier, message):  # that was early feedback
+            early[message.id] = messages.pop(id(earlier)).label
+        message.label = message.label or early.pop(message.id, None)
+        messages[id(message)] = by_id[message.id] = message
+        if len(messages) > rows:
+            by_id.pop(messages.popitem(last=False)[1].id, None)
+
     for batch in read_events(file, settings, reading):
         for event in batch:
             if isinstance(event, Rejected):
                 complaints.add(event.origin, event.reason)
             elif isinstance(event, Message):
-                messages.append(event)
-                by_id[event.id] = event
-                if len(messages) > rows:
-                    by_id.pop(messages.popleft().id, None)
+                take(event)
             elif isinstance(event, Feedback) and event.id in by_id:
                 by_id[event.id].label = event.label
+            elif isinstance(event, Feedback):
+                early[event.id] = event.label
     if complaints.count:
         click.echo(f"{counted(complaints.count, 'record')} left out.", err=True)
     spellings: dict[str, str] = {}
-    for message in messages:
+    for message in messages.values():
         if message.label:
             message.label = spellings.setdefault(message.label.casefold(), message.label)
-    return list(messages)
+    return list(messages.values())
 
 
 def precedents_in(settings: Settings, rows: int) -> list[Message]:

@@ -2,15 +2,17 @@
 
 from collections import Counter, deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from metasift.engine import scores
+from metasift.engine.identity import is_same, only_remarks, restates
 from metasift.engine.scores import Scored
 from metasift.engine.sifter import Sifter
-from metasift.errors import InputError
+from metasift.errors import InputError, NotFoundError
 from metasift.messages.types import UNSURE, Decision, Event, Feedback, Message, Rejected
-from metasift.storage import retrainings
+from metasift.storage import entries, retrainings
 
 # In the scratch store, a message's id is its number.
 REGIME_CHANGES = """
@@ -28,11 +30,15 @@ class Baselines:
     majority: str | None = None
     last: str | None = None
 
-    def learn(self, label: str) -> None:
-        self.counts[label] += 1
-        self.last = label
-        if self.majority is None or self.counts[label] > self.counts[self.majority]:
-            self.majority = label
+    def change(self, old: str | None, new: str | None) -> None:
+        if old is not None:
+            self.counts -= Counter([old])
+            self.majority = max(self.counts, key=self.counts.__getitem__, default=None)
+        if new is not None:
+            self.counts[new] += 1
+            self.last = new
+            if self.majority is None or self.counts[new] > self.counts[self.majority]:
+                self.majority = new
 
 
 class Evaluation:
@@ -44,7 +50,8 @@ class Evaluation:
     def __init__(self, sifter: Sifter, delay: int = 0, label_every: int = 1) -> None:
         self._sifter, self._delay, self._label_every = sifter, delay, label_every
         self._rows: list[Scored] = []
-        self._latest: dict[str, tuple[Scored, int]] = {}  # by id, with a hash of the content
+        self._latest: dict[str, Scored] = {}  # by id
+        self._unstored: dict[str, Message] = {}  # of the batch being fed, by number
         self._early: dict[str, str | None] = {}  # labels that came before their messages
         self._due: deque[Scored] = deque()
         self._baselines = Baselines(Counter())
@@ -64,6 +71,7 @@ class Evaluation:
                 self._feedback(event.id, event.label, stream)
             else:
                 self._counts["rejected"] += 1
+        self._unstored.clear()
         for outcome in self._sifter.process(stream):
             if isinstance(outcome, Rejected):
                 raise InputError(outcome.reason)
@@ -98,37 +106,54 @@ class Evaluation:
         }
 
     def _message(self, message: Message, stream: list[Event]) -> None:
-        content = hash((message.text, repr(sorted(message.attributes.items()))))
-        if message.id in self._latest and self._latest[message.id][1] == content:
-            self._counts["repeats"] += 1  # its answer is known, so scoring it again would flatter
-            if message.label is not None:
-                self._feedback(message.id, message.label, stream)
-            return
+        if (known := self._latest.get(message.id)) and (earlier := self._content(known)):
+            if restates(message, earlier):  # its answer is known, so a second score would flatter
+                repeat = is_same(message, earlier)
+                self._counts["repeats"] += repeat
+                if message.label and not (repeat and self._spelled(message.label) == known.truth):
+                    self._feedback(message.id, message.label, stream)
+                return
+            if known.truth and only_remarks(earlier, message):  # that was early feedback
+                self._early[message.id] = known.truth
+                self._feedback(message.id, None, stream)
         early = self._early.pop(message.id, None)
         truth = self._spelled(message.label or early)
         row = Scored(len(self._rows) + 1, truth, self._baselines.majority, self._baselines.last)
         self._rows.append(row)
         if message.id:
-            self._latest[message.id] = row, content
-        stream.append(Message(str(row.number), message.text, message.attributes, message.ts))
-        if truth is not None:
+            self._latest[message.id] = row
+        sent = Message(str(row.number), message.text, message.attributes, message.ts)
+        stream.append(self._unstored.setdefault(sent.id, sent))
+        if message.label:
             if self._counts["labelled"] % self._label_every == 0:
                 self._due.append(row)
             self._counts["labelled"] += 1
         if self._due and self._due[0].number + self._delay <= row.number:
-            self._teach(self._due.popleft(), stream)
-
-    def _feedback(self, id_: str, label: str | None, stream: list[Event]) -> None:
-        if id_ not in self._latest:
-            self._early[id_] = label
-        elif (row := self._latest[id_][0]).truth != self._spelled(label):
-            row.truth = self._spelled(label)
+            if (due := self._due.popleft()) is row:
+                sent.label = row.learned = truth
+                self._baselines.change(None, truth)
+            self._teach(due, stream)
+        if not message.label:
             self._teach(row, stream)
 
+    def _content(self, row: Scored) -> Message | None:
+        id_ = str(row.number)
+        with suppress(NotFoundError):  # it has expired
+            return self._unstored.get(id_) or entries.by_id(self._sifter.store, id_).message
+        return None
+
+    def _feedback(self, id_: str, label: str | None, stream: list[Event]) -> None:
+        if row := self._latest.get(id_):
+            row.truth = self._spelled(label)
+            self._teach(row, stream)
+        else:
+            self._early[id_] = label
+
     def _teach(self, row: Scored, stream: list[Event]) -> None:
-        stream.append(Feedback(str(row.number), row.truth))
-        if row.truth is not None:
-            self._baselines.learn(row.truth)
+        if row.learned != row.truth:
+            stream.append(Feedback(str(row.number), row.truth))
+            self._baselines.change(row.learned, row.truth)
+            row.learned = row.truth
 
     def _spelled(self, label: str | None) -> str | None:
         return label and self._spellings.setdefault(label.casefold(), label)

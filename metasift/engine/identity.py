@@ -1,5 +1,6 @@
 """Ids: making them up, and what a record means when a message with its id is already stored."""
 
+import re
 from collections.abc import Iterable
 from zlib import crc32
 
@@ -9,13 +10,18 @@ from metasift.errors import InputError
 from metasift.messages.types import Message
 
 MADE_UP = "auto-"
+ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 
 class ConflictError(InputError):
     def __init__(self, id_: str) -> None:
-        super().__init__(f"the id {id_!r} already names a different message")
+        cause = "; a spreadsheet has rounded it, so export the ids as text"
+        super().__init__(
+            f"the id {id_!r} already names a different message"
+            + (cause if ROUNDED.fullmatch(id_) else "")
+        )
 
 
 def made_up(seqs: Iterable[int], messages: Iterable[Message]) -> list[str]:
@@ -41,3 +47,8 @@ def speaks_of(record: Message, stored: Message) -> bool:
         return False
     agrees = all(stored.attributes.get(k, value) == value for k, value in record.attributes.items())
     return agrees or only_remarks(record, stored)
+
+
+def restates(record: Message, stored: Message) -> bool:
+    """Whether a record is the stored message again, or only gives it a label."""
+    return is_same(record, stored) or (record.label is not None and speaks_of(record, stored))

@@ -22,6 +22,7 @@ class Scored:
     guess: str | None = None
     confidence: float = 0.0
     unsure: bool = False
+    learned: str | None = None  # the label that the Sifter holds
 
 
 def summary(rows: Sequence[Scored]) -> dict[str, Any]:
