@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import msgspec
+import numpy as np
 
 from metasift.config.fields import Fields
 from metasift.errors import InputError
@@ -30,7 +31,19 @@ def to_record(value: Any) -> Any:
     return dict(value) if hasattr(value, "keys") else value
 
 
-def to_records(frame: "pd.DataFrame", fields: Fields) -> list[Any]:
+def to_list(records: Any, fields: Fields) -> list[Any]:
+    """The records of a frame, or of any iterable of dicts or rows."""
+    if is_frame(records):
+        return _rows(records, fields)
+    if not np.iterable(records):
+        raise InputError(f"give records as dicts or a DataFrame, not {type(records).__name__}")
+    listed = list(records)
+    if {*map(type, listed)} <= {dict}:
+        return listed
+    return [dict(each) if hasattr(each, "keys") and is_one(each) else each for each in listed]
+
+
+def _rows(frame: "pd.DataFrame", fields: Fields) -> list[Any]:
     """The rows as those of a CSV file would be read."""
     columns = _columns(frame, fields)
     is_feedback = fields.label in columns and columns.keys() <= fields.of_feedback
@@ -71,13 +84,11 @@ def _name(column: object) -> str:
 
 
 def _check_text(columns: dict[str, list[Any]], fields: Fields) -> None:
-    holders = {*fields.text, *(name.partition(".")[0] for name in fields.text)}
-    if not holders or holders & columns.keys():
-        return
+    missing = [name for name in fields.text if not {name, name.partition(".")[0]} & columns.keys()]
     others = (columns[name] for name in columns.keys() - named_fields(fields))
     texts = ([cell for cell in cells if isinstance(cell, str)] for cells in others)
-    if fields.text != Fields().text or any(map(is_prose, texts)):
-        raise missing_column("the frame", fields.text[0], 'fields={"text": ...}', columns)
+    if missing and (tuple(missing) == fields.text != Fields().text or any(map(is_prose, texts))):
+        raise missing_column("the frame", missing[0], 'fields={"text": ...}', columns)
 
 
 def to_frame(outcomes: Sequence[Outcome], like: "pd.DataFrame") -> "pd.DataFrame":

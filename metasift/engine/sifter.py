@@ -1,12 +1,15 @@
 """The Sifter: events in, stored outcomes out."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import wraps
 from itertools import repeat
+from numbers import Integral
 from pathlib import Path
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, overload
 
 import msgspec
 
@@ -45,6 +48,21 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Record = Mapping[str, Any]
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _in_turn(
+    method: Callable[Concatenate["Sifter", P], R],
+) -> Callable[Concatenate["Sifter", P], R]:
+    """Threads share one connection and the kernels' scratch arrays, so even reading takes turns."""
+
+    @wraps(method)
+    def locked(self: "Sifter", /, *arguments: P.args, **keywords: P.kwargs) -> R:
+        with self._lock:
+            return method(self, *arguments, **keywords)
+
+    return locked
 
 
 class Sifter:
@@ -58,8 +76,8 @@ class Sifter:
 
     Without `state`, the folder is that of `settings`; without both, or with None, nothing outlives
     the object. Further keywords are settings, such as `rules="support.rules"`. A `live` Sifter
-    belongs to a daemon: it counts capacity by the clock and retrains in the background. Use a
-    Sifter from one thread at a time.
+    belongs to a daemon: it counts capacity by the clock and retrains in the background. Calls
+    from several threads take turns.
     """
 
     def __init__(
@@ -71,6 +89,8 @@ class Sifter:
         read_only: bool = False,
         **overrides: Any,
     ) -> None:
+        if settings and not isinstance(settings, Settings):
+            raise SettingsError("give settings as keywords, or as `load_settings` returns them")
         if settings and overrides:
             raise SettingsError("give either a Settings object or keywords, not both")
         if state is ...:
@@ -88,6 +108,7 @@ class Sifter:
         self._changes = 0  # rows written as of the last maintenance
         self._taught_until = 0  # the position at which teaching was last seen to end
         self._refused = False
+        self._lock = threading.RLock()
         with ExitStack() as cleanup:
             self.store = cleanup.enter_context(Store(state, read_only=read_only))
             self._keeper = Keeper(self.store, self.settings, live, self._rules.statements)
@@ -113,9 +134,9 @@ class Sifter:
         A bad record raises InputError if it came alone; among others it is answered as Rejected.
         """
         if frames.is_frame(records):
-            return frames.to_frame(self.sift(self._listed(records)), records)
+            return frames.to_frame(self.process(self._events(records)), records)
         if not frames.is_one(records):
-            return self.process(self.parser.events(self._listed(records)))
+            return self.process(self._events(records))
         (outcome,) = self.process([self.parser.event(frames.to_record(records))])
         if isinstance(outcome, Rejected):
             raise InputError(outcome.reason)
@@ -127,6 +148,7 @@ class Sifter:
         assert isinstance(receipt, Receipt)
         return receipt
 
+    @_in_turn
     def predict(self, records: Iterable[Record]) -> list[dict[str, float]]:
         """Each message's class probabilities. The messages are neither stored nor learned."""
         self._apply_settings()
@@ -179,6 +201,10 @@ class Sifter:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commit the block's writes together. If it fails, the model goes back with the store."""
+        with self._lock:
+            yield from self._transact()
+
+    def _transact(self) -> Iterator[None]:
         if self.store.in_transaction:
             yield
             return
@@ -197,20 +223,27 @@ class Sifter:
         if not self._read_only:
             self._keeper.save_if_due()
 
+    @_in_turn
     def explain(self, id: str | int) -> dict[str, Any]:
         """The decision, its evidence, and the nearest precedents."""
         entry = entries.by_id(self.store, to_name(id, "id", self.settings.limits.name_length))
         return explanation.explain(self.store, self.classifier, entry)
 
+    @_in_turn
     def nearest(self, record: Record, count: int = 5) -> list[dict[str, Any]]:
         """The precedents most like a message, which is not stored."""
+        if not isinstance(count, Integral) or int(count) < 0:
+            raise InputError(f"the count must be a whole number from 0, not {count!r}")
         (message,) = self._messages([frames.to_record(record)])
+        count = min(count, self._keeper.pipeline.position)
         return explanation.precedents(self.store, self.classifier, message, count)
 
+    @_in_turn
     def status(self) -> dict[str, Any]:
         found = status(self.store, self._keeper.pipeline, self._live)
         return found | {"rules_problem": self._rules.problem}
 
+    @_in_turn
     def describe(self) -> dict[str, Any]:
         """The model, level by level."""
         model = self.classifier.describe(entries.latest_labelled(self.store, 200))
@@ -218,18 +251,19 @@ class Sifter:
             regime |= regime_names.describe(self.store, regime["number"])
         return model
 
+    @_in_turn
     def name_regime(self, number: int, name: str) -> None:
         if number not in [regime["number"] for regime in self.classifier.describe()["regimes"]]:
-            raise NotFoundError(f"there is no regime {number}")
+            raise NotFoundError(f"there is no regime {number!r}")
         with self.transaction():
             name = to_name(name, "name", self.settings.limits.name_length)
-            regime_names.save(self.store, number, name.strip())
+            regime_names.save(self.store, int(number), name.strip())
 
-    def release(self, ids: Iterable[str | int]) -> list[Decision]:
+    def release(self, ids: Iterable[str | int] | str | int) -> list[Decision]:
         """Let deferred messages through, past the limit. Returns them, routed to their labels."""
         released = []
         with self.transaction():
-            for id_ in [ids] if isinstance(ids, str) else ids:
+            for id_ in ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]:
                 entry = entries.by_id(
                     self.store, to_name(id_, "id", self.settings.limits.name_length)
                 )
@@ -242,6 +276,10 @@ class Sifter:
         self, action: str = trial.RELEARN, context: Context | None = None
     ) -> dict[str, Any]:
         """Put a retrained candidate on trial, and return the entry in the retraining log."""
+        context = context and (
+            context[0],
+            to_name(context[1], "value", self.settings.limits.name_length),
+        )
         with self.transaction():
             return msgspec.structs.asdict(self._repair.request(action, context))
 
@@ -261,6 +299,7 @@ class Sifter:
                 routes[new] += routes.pop(old, 0)
             rebuild(self.store, self._keeper, self._repair)
 
+    @_in_turn
     def maintain(self) -> None:
         """Reload the rules, expire old records and move retraining on. Call it every second."""
         self._rules.refresh()
@@ -276,6 +315,7 @@ class Sifter:
         if idle:
             self.store.shrink_log()
 
+    @_in_turn
     def close(self) -> None:
         try:
             self._repair.stop()
@@ -327,15 +367,13 @@ class Sifter:
         if self._expiry.swept > self.settings.retention.decisions // 2 + 1_000_000:
             self._journal, self._expiry.swept = None, 0  # its filter still holds the expired ids
 
-    def _listed(self, records: Any) -> list[Any]:
-        if frames.is_frame(records):
-            return frames.to_records(records, self.settings.fields)
-        return list(records)
+    def _events(self, records: Any) -> Batch:
+        return self.parser.events(frames.to_list(records, self.settings.fields))
 
     def _messages(self, records: Iterable[Record]) -> Messages:
         if frames.is_one(records):
             raise InputError("give a list of records, not a single one")
-        batch = self.parser.messages(self._listed(records))
+        batch = self.parser.messages(frames.to_list(records, self.settings.fields))
         for _, refused in batch.refusals():
             raise InputError(refused.reason)
         return Batch.of(list(batch)).messages if batch.others else batch.messages

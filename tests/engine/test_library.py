@@ -1,4 +1,5 @@
 import doctest
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -124,3 +125,45 @@ def test_a_reader_predicts_as_the_writer_would_after_sorted_examples(tmp_path):
         writer.sift(sorted(tickets(300), key=lambda record: record["label"]))
         with Sifter(tmp_path, read_only=True) as reader:
             assert reader.predict(questions) == writer.predict(questions)
+
+
+def test_threads_take_turns_and_lose_nothing():
+    def work(record):
+        sifter.predict([record])
+        return sifter.explain(sifter.sift(record).id)["true_label"]
+
+    records = tickets(400)
+    with Sifter() as sifter, ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(work, records)) == [record["label"] for record in records]
+        assert sifter.status()["precedents"] == 400
+
+
+def test_rows_in_a_list_are_records_as_they_are_alone():
+    with Sifter() as one, Sifter() as other:
+        rows = (row for _, row in pd.DataFrame(tickets(20)).iterrows())
+        assert one.sift(rows) == other.sift(tickets(20))
+        with pytest.raises(InputError, match="not NoneType"):
+            one.sift(None)
+
+
+def test_a_frame_with_prose_may_lack_none_of_the_text_columns():
+    frame = pd.DataFrame({"subject": ["refund"], "body": ["please refund my order today"]})
+    with Sifter(fields={"text": ["subject", "bdy"]}) as sifter:
+        assert sifter.sift(frame[["subject"]])["route"].tolist() == ["unsure"]
+        with pytest.raises(InputError, match=r"no 'bdy'.*perhaps 'body'"):
+            sifter.sift(frame)
+
+
+def test_numbers_as_arguments():
+    with Sifter(capacity=["billing=0/1h"], model={"context": ["tenant"]}) as sifter:
+        sifter.sift([record | {"tenant": n % 2} for n, record in enumerate(tickets(200))])
+        sifter.sift({"id": 7, "text": "refund the invoice"})
+        assert [decision.id for decision in sifter.release(np.int64(7))] == ["7"]
+        sifter.name_regime(np.int64(1), "usual")
+        assert sifter.status()["regime"]["name"] == "usual"
+        assert sifter.retrain("context", ("tenant", 1))["context"] == ("tenant", "1")
+        assert sifter.nearest({"text": "refund"}, 10**12) == sifter.nearest({"text": "refund"}, 200)
+        with pytest.raises(InputError, match="whole number"):
+            sifter.nearest({"text": "refund"}, -1)
+    with pytest.raises(SettingsError, match="load_settings"):
+        Sifter(settings={"review_budget": 0.1})
