@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 import msgspec
+import numpy as np
 
 from metasift.engine.sifter import Sifter
 from metasift.errors import InputError, NotFoundError
 from metasift.messages.types import DEFERRED, UNSURE
 from metasift.messages.values import to_label
+from metasift.metanet.stream.traces import COUNT, ENTRY, HEADER, NAME, class_hashes
 
 COLUMNS = (
     ("labels", "label"),
@@ -17,6 +19,8 @@ COLUMNS = (
 )
 # The further conditions matter for a label that is named like the route `unsure` or `deferred`.
 REROUTE = "UPDATE decisions SET route = ?1 WHERE route = ?2 AND label = ?2 AND candidates IS NULL"
+RETRACE = "UPDATE decisions SET trace = retraced(trace) WHERE instr(trace, ?)"
+UNNAMED = np.array([0, 2], np.int16).tobytes()  # the hash of a class is odd
 
 
 def rename(sifter: Sifter, old: str, new: str) -> None:
@@ -51,7 +55,28 @@ def _relabel(sifter: Sifter, renamed: dict[str, str]) -> None:
         store.execute(
             "UPDATE decisions SET candidates = renamed(candidates) WHERE candidates NOT NULL"
         )
+        marks = {_mark(old): _mark(new) for old, new in renamed.items() if old != new}
+        store.connection.create_function("retraced", 1, lambda trace: _retraced(trace, marks))
+        for mark in marks:
+            store.execute(RETRACE, (mark,))
         sifter.rebuild(renamed)
+
+
+def _mark(label: str) -> bytes:
+    """How a trace names a class."""
+    return np.array(divmod(class_hashes([label]).item(), 2**15), np.int16).tobytes()
+
+
+def _retraced(trace: bytes, marks: dict[bytes, bytes]) -> bytes:
+    """Of classes that become one, the likeliest takes the name, and the others one out of use."""
+    changed, taken = bytearray(trace), set()
+    for alternative in range(np.frombuffer(trace, np.int16, 1, 2 * COUNT)[0]):
+        at = 2 * (HEADER + ENTRY * alternative + NAME)
+        old = trace[at : at + 4]
+        new = marks.get(old, old)
+        changed[at : at + 4] = UNNAMED if new in taken else new
+        taken.add(new)
+    return bytes(changed)
 
 
 def _cleaned(sifter: Sifter, label: str) -> str:

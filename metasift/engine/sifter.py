@@ -296,7 +296,7 @@ class Sifter:
         with self.transaction():
             routes = self._keeper.to_change().regulator.routes
             for old, new in (renamed or {}).items():
-                routes[new] += routes.pop(old, 0)
+                routes.update({new: routes.pop(old, 0)})
             rebuild(self.store, self._keeper, self._repair)
 
     @_in_turn
