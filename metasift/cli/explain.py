@@ -33,10 +33,9 @@ def command(id_: str, as_json: bool, settings: Settings) -> None:
         echo_json(found)
         return
     echo_table(_summary(found), "<")
-    label = found["label"]
-    _section(
-        ("Class", "Probability"), [(c, percent(p)) for c, p in _top(found["probabilities"].items())]
-    )
+    ranked = _top(found["probabilities"].items())
+    _section(("Class", "Probability"), [(name, percent(chance)) for name, chance in ranked])
+    label = ranked[0][0] if ranked else found["label"]  # not the decision's, if that was overruled
     _influences("Evidence", label, found["evidence"].items())
     _influences("Word", label, {w["word"]: w["influence"] for w in found["words"]}.items())
     attributes = [(f"{a['name']} = {a['value']}", a["influence"]) for a in found["attributes"]]

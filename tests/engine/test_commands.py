@@ -89,3 +89,11 @@ def test_explain_shows_the_reasons(desk):
 def test_explain_names_what_is_missing(desk):
     assert "no message with the id 'x'" in metasift("explain", "x", "--state", desk, code=1).stderr
     assert "there is no store" in metasift("explain", "x", "--state", desk / "no", code=1).stderr
+
+
+def test_the_words_of_an_overruled_decision_are_shown_for_the_class_that_they_favour(tmp_path):
+    down = {"text": "server down timeout"}
+    corrected = [down | {"id": "a"}, {"id": "a", "label": "billing"}, down | {"id": "b"}]
+    assert decide(tmp_path, [*tickets(300), *corrected])[-1]["label"] == "billing"
+    lines = metasift("explain", "b", "--state", tmp_path).stdout.splitlines()
+    assert ["Word", "For", "outage"] in map(str.split, lines)
