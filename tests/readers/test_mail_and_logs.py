@@ -177,3 +177,15 @@ def test_a_body_line_that_starts_with_from_does_not_end_the_mail(read, line):
     first, second = read(mbox(mail(body=f"Open\n{line}\nBye"), mail("<2@example.org>")), "a.mbox")
     assert first.text.endswith(f"{line}\nBye")
     assert second.id == "2@example.org"
+
+
+def test_mail_that_thunderbird_has_deleted_or_moved_is_left_out(read):
+    starts = {
+        "moved": "X-Mozilla-Status: 0009",
+        "deleted": "X-Account-Key: account1\r\nX-UIDL: 7\r\nX-Mozilla-Status: 100b",
+        "kept": "X-Mozilla-Status: 0081",
+        "forged": "Received: by example.com\r\nX-Mozilla-Status: 0009",
+    }
+    line = "From - Mon Jan  1 00:00:00 2024"
+    box = "".join(f"{line}\r\n{start}\r\nSubject: {name}\r\n\r\n" for name, start in starts.items())
+    assert [mail.text for mail in read(box, "Inbox")] == ["kept", "forged"]

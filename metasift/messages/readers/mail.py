@@ -22,6 +22,8 @@ ATTACHMENT_ROOM = 16  # a mail may be this many times the size of a message
 HEADER_LENGTH = 4000
 REMEMBERED_IDS = 100_000
 ESCAPED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
+# Until it compacts a folder, Thunderbird only flags a mail that was deleted or moved.
+EXPUNGED = re.compile(rb"(?:X-(?:Account-Key|UIDL):.*\n)*X-Mozilla-Status: \w{3}[89a-f]\b", re.I)
 APPLE_LENGTH = re.compile(rb"\d{1,12} *\n")  # starts an .emlx file; Mail's own notes end it
 ENCODED_WORD = re.compile(r"=\?[^?\s]+\?[bq]\?[^?]*\?=", re.I)
 ENCODED_WORDS = re.compile(rf"{ENCODED_WORD.pattern}(?:\s*{ENCODED_WORD.pattern})*", re.I)
@@ -61,7 +63,8 @@ class MailReader:
 
         def finished() -> list[Record]:
             mail = bytes(raw) if len(raw) > self._limit else ESCAPED_FROM.sub(rb"\1", raw)
-            return [self._record(mail, f"{source.name}:{start}")] if mail.strip() else []
+            present = mail.strip() and not EXPUNGED.match(mail)
+            return [self._record(mail, f"{source.name}:{start}")] if present else []
 
         for block in blocks(source, self._limit):
             if isinstance(block, Rejected):  # one line is too long, so the whole mail is
