@@ -23,6 +23,12 @@ ISO_UNIVERSAL = re.compile(
 )
 TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 HALF = re.compile(r"(?<=\d) ?([AP])M\b")
+OFFSET = re.compile(r" ?\(?(?:UTC|GMT| )([+-])(\d\d?):?(\d\d)?(?:\)| \(?[A-Z][A-Za-z ]*\)?)?\Z")
+
+
+def plain_offset(text: str) -> str:
+    """With +0100 for an ending such as GMT+1, (UTC+01:00) or +0100 CET."""
+    return OFFSET.sub(lambda zone: f" {zone[1]}{zone[2]:0>2}{zone[3] or '00'}", text)
 
 
 def parse_time(value: object) -> float | None:
@@ -70,7 +76,7 @@ def parse_times(values: list[Any]) -> list[float | None]:
 
 
 def _other_spelling(text: str) -> datetime | float | None:
-    text = text.strip().upper()
+    text = plain_offset(text.strip().upper())
     if NUMBER.fullmatch(text) and not COMPACT.fullmatch(text):
         return float(text)
     with suppress(ValueError):

@@ -7,7 +7,7 @@ from itertools import filterfalse
 
 from metasift.config.reading import Reading
 from metasift.messages.readers.cells import Column
-from metasift.messages.times import ISO_TIME, parse_time
+from metasift.messages.times import ISO_TIME, parse_time, plain_offset
 from metasift.messages.types import Scalar
 
 ISO = re.compile(ISO_TIME, re.ASCII)
@@ -17,6 +17,8 @@ SERIAL_DAYS = range(32874, 54789)  # the years 1990 to 2049
 COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(\d{4}|\d{6})?", re.ASCII)
 DASHED = re.compile(r"\A(\d{4})-(\d\d?)-", re.ASCII)
 SHORT_YEAR = re.compile(r"\A(\d\d?([./ -])(?:\d\d?|[a-z]{3})\2)(\d\d)\b", re.ASCII | re.I)
+GAP = re.compile(" at | @ |[\xa0\u202f]")
+DOTTED_HALF = re.compile(r"([ap])\. ?m\.", re.I)
 HOURS = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 ZONE = re.compile(rf" ({'|'.join(HOURS)})\Z")
@@ -27,7 +29,9 @@ def is_serial(cell: str) -> bool:
     return bool(SERIAL.fullmatch(cell)) and int(cell[:5]) in SERIAL_DAYS
 
 
-def _with_century(cell: str) -> str:
+def _tidied(cell: str) -> str:
+    """With the century, and with plain spaces between the day, the time and AM or PM."""
+    cell = DOTTED_HALF.sub(r"\1M", GAP.sub(" ", cell))
     return SHORT_YEAR.sub(r"\g<1>20\3", cell)
 
 
@@ -41,7 +45,7 @@ class TimeColumn(Column):
     def study(self, cells: Sequence[str]) -> None:
         odd = list(filterfalse(ISO.fullmatch, filter(None, cells)))
         self._first, self.is_plain = self._first or next(filter(None, cells), ""), not odd
-        super().study(list(map(_with_century, odd)))
+        super().study(list(map(_tidied, odd)))
 
     def value(self, cell: str, usual_mark: str | None) -> Scalar:
         moment = self.moment(cell)
@@ -59,5 +63,5 @@ class TimeColumn(Column):
             return found.expand(r"\1-\2-\3 \4").strip()
         if DASHED.match(cell) and parse_time(cell) is not None:
             return cell
-        spelled = _with_century(DASHED.sub(r"\1/\2/", cell)).replace(" at ", " ")
+        spelled = plain_offset(_tidied(DASHED.sub(r"\1/\2/", cell)))
         return self.time(ZONE.sub(lambda zone: f" {HOURS[zone[1]]:+03}00", spelled))
