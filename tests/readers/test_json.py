@@ -106,3 +106,15 @@ def test_a_named_field_may_be_null_or_come_late_and_one_to_ignore_may_be_absent(
 def test_a_bad_record_inside_an_object_is_named_by_its_number(read):
     *_, bad = read(json.dumps({"tickets": [*RECORDS, {"text": "x", "label": []}]}), "a.json")
     assert bad.origin.endswith("a.json:1, item 3")
+
+
+@pytest.mark.parametrize("name", ["a.json", "a"])
+def test_pages_of_an_api_are_read_as_their_records(read, name):
+    pages = [{"tickets": [{"id": "0"}, RECORDS[0]], "users": [{"id": 1}]}, {"tickets": RECORDS[1:]}]
+    assert read("\n".join(map(json.dumps, pages)), name) == [Message("0"), *EXPECTED]
+
+
+@pytest.mark.parametrize(("name", "own"), [("a.jsonl", {}), ("a", {"id": "7"})])
+def test_a_message_with_texts_in_a_list_stays_one(read, name, own):
+    (message,) = read(json.dumps({"notes": [{"text": "a"}], **own}) + "\n", name)
+    assert message.attributes == {"notes.text": ["a"]}

@@ -260,3 +260,32 @@ def test_a_frame_does_not_take_a_row_of_totals_for_data(tmp_path):
 def test_rows_may_end_in_a_carriage_return_while_cells_hold_line_feeds(read):
     events = read('text,label\r"a\nb\nc",x\r"d\ne",y\r')
     assert events == [Message("", "a\nb\nc", label="x"), Message("", "d\ne", label="y")]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Jan 31, 2024 @ 20:30:00.000",
+        "1/31/2024 8:30:00\u202fPM",
+        "1/31/2024 8:30 p.m.",
+        "31/01/2024 21:30 (UTC+01:00)",
+        "2024/01/31 3:30:00 PM GMT-5",
+        "2024-01-31 21:30:00 +0100 CET",
+        "Wed Jan 31 2024 21:30:00 GMT+0100 (Central European Standard Time)",
+    ],
+)
+def test_times_as_browsers_and_dashboards_write_them(read, cell):
+    assert read(f'text,ts\na,"{cell}"\n')[0].ts == 1706733000
+
+
+@pytest.mark.parametrize("content", ["text\nhello\n", '{"text": "hello"}\n'])
+def test_a_file_that_is_given_a_label_needs_no_field_for_it(read, content):
+    events = read(content, "a.csv" if content[0] == "t" else "a", {"fields.label": "q"}, label="x")
+    assert events == [Message("", "hello", label="x")]
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.xls", "<html>"), ("a.xml", "<?xml version")])
+def test_an_export_as_markup_is_not_taken_for_a_log(read, name, start):
+    with pytest.raises(InputError, match="export it as CSV"):
+        read(f"{start}\n<tr>\n", name)
+    assert len(read(f"{start}\n<tr>\n", name, format="log")) == 2

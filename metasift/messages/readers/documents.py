@@ -74,14 +74,26 @@ def document_records(source: Source, settings: Settings) -> Iterator[list[Record
 def _unwrapped(value: Any, settings: Settings) -> list[Any]:
     """The records of an export such as {"count": 2, "tickets": [{...}, {...}]}."""
     fields = settings.fields
-    texts = {name.partition(".")[0] for name in fields.text}
-    if not isinstance(value, dict) or {*texts, fields.label.partition(".")[0]} & value.keys():
+    if not isinstance(value, dict) or _has_any(value, *fields.text, fields.label):
         return [value]
     lists = _lists_of_objects(value, WRAPPER_DEPTH)
-    if with_text := [found for found in lists if texts & found[0].keys()]:
-        return [each for found in with_text for each in found]
+    if with_text := [each for each in lists if any(_has_any(one, *fields.text) for one in each)]:
+        return [one for each in with_text for one in each]
     lists = _lists_of_objects(value, 1)
-    return lists[0] if len(lists) == 1 and fields.id.partition(".")[0] not in value else [value]
+    return lists[0] if len(lists) == 1 and not _has_any(value, fields.id) else [value]
+
+
+def starts_with_page(source: Source, settings: Settings) -> bool:
+    """Whether the first line is no message but an API's answer, with the texts in an array."""
+    value = Parser(settings).decode(source.head[: source.head.find(b"\n") + 1 or None])
+    fields, found = settings.fields, _unwrapped(value, settings)
+    if source.suffix in (".jsonl", ".ndjson") or _has_any(value, fields.id, *fields.text):
+        return False
+    return any(_has_any(each, *fields.text) for each in found)
+
+
+def _has_any(value: Any, *names: str) -> bool:
+    return isinstance(value, dict) and any(name.partition(".")[0] in value for name in names)
 
 
 def _lists_of_objects(value: Any, depth: int) -> list[list[Any]]:

@@ -25,6 +25,7 @@ SUFFIXES: dict[str, Format] = {
 SHOWN = 2**16
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PACKED = re.compile(rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|PAR1\x15|SQLite format 3\0")
+PAGE = re.compile(rb"<\?xml\b|<!doctype html|<html\b|%PDF-", re.I)
 JSON_DOCUMENT = re.compile(rb'(?:(?:```|//|#).*\s+)?(?:\[\s*[{\]]|\{[ \t\r]*\n\s*")')
 ARRAY_THEN_LINES = re.compile(rb"\[.*\]\r?\n\{")
 JSON_LINE = re.compile(rb'^[ \t]*\{\s*["}]', re.MULTILINE)
@@ -52,6 +53,8 @@ def sniff(source: Source) -> Format:
         return "log"
     if JSON_LINE.search(start):
         return "jsonl"
+    if source.is_file and PAGE.match(start):
+        raise InputError(f"{source.name} is HTML, XML or PDF; export it as CSV or JSON")
     if _is_table(lines):
         return "csv"
     # A stream of JSON lines may begin with a bad line, which must not turn the rest into text.

@@ -26,15 +26,17 @@ def json_line_records(block: Block, name: str, parser: Parser) -> Iterator[Recor
         yield Record(origin, parser.decode(line, origin))
 
 
-def check_json_fields(source: Source, start: Iterable[Record], settings: Settings) -> None:
+def check_json_fields(
+    source: Source, start: Iterable[Record], settings: Settings, reading: Reading
+) -> None:
     """Refuse a file at whose start the fields that the user named are missing or out of reach."""
     fields, parser = settings.fields, Parser(settings)
     named = {n: flag for n, flag in named_fields(fields).items() if n not in named_fields(Fields())}
     if not (named and source.is_file):
         return
     names: dict[str, None] = {}
-    late = [fields.label] if len(source.head) > CHUNK // 2 else []
-    needed = named.keys() - {*fields.ignore, *late}
+    excused = [fields.label] if reading.label or len(source.head) > CHUNK // 2 else []
+    needed = named.keys() - {*fields.ignore, *excused}
     for number, (origin, record) in enumerate(start):
         if number >= SAMPLE and needed <= names.keys():
             break
@@ -47,7 +49,7 @@ def check_json_fields(source: Source, start: Iterable[Record], settings: Setting
                         " under a name with dots; move it out first"
                     )
     if names and names.keys() != {"id", "label"}:  # feedback may always use these names
-        check_fields(source.name, fields, names, late)
+        check_fields(source.name, fields, names, excused)
 
 
 def _paths(value: object, prefix: str, depth: int) -> Iterator[str]:

@@ -14,7 +14,7 @@ from metasift.config.reading import Format, Reading
 from metasift.config.settings import Settings
 from metasift.messages.batch import Batch
 from metasift.messages.parse import Parser
-from metasift.messages.readers.documents import document_records
+from metasift.messages.readers.documents import document_records, starts_with_page
 from metasift.messages.readers.jsonl import (
     check_json_fields,
     json_line_records,
@@ -83,11 +83,13 @@ class Readers:
             yield [_with_label(event, label) for event in batch] if label else batch
 
     def _events(self, source: Source, format_: Format) -> Iterator[Collection[Event]]:
-        parser = self._parser
+        parser, settings, reading = self._parser, self._settings, self._reading
+        if format_ == "jsonl" and not reading.format and starts_with_page(source, settings):
+            format_ = "json"
         if format_ == "jsonl":
             start = json_line_records(Block(1, source.head), source.name, parser)
-            check_json_fields(source, start, self._settings)
-        if format_ == "jsonl" and not needs_dates(source, self._settings, self._reading):
+            check_json_fields(source, start, settings, reading)
+        if format_ == "jsonl" and not needs_dates(source, settings, reading):
             for block in blocks(source, self._limit):
                 if isinstance(block, Rejected):
                     yield [block]
@@ -96,7 +98,7 @@ class Readers:
         else:
             for number, batch in enumerate(filter(None, self.records(source, format_))):
                 if format_ == "json" and number == 0:
-                    check_json_fields(source, batch, self._settings)
+                    check_json_fields(source, batch, settings, reading)
                 yield _parsed(parser, batch)
 
     def records(self, source: Source, format_: Format) -> Iterator[list[Record]]:

@@ -43,7 +43,7 @@ class Table:
         self._spellings: dict[str, str] = {}
         self._has_text = any(name in self._names for name in fields.text)
         if self._names and self._for_messages:
-            check_fields(source.name, fields, self._names)
+            check_fields(source.name, fields, self._names, [fields.label] if reading.label else [])
 
     def records(self) -> Iterator[list[Record]]:
         for batch in self._sheet.batches():
