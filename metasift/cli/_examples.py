@@ -23,7 +23,7 @@ rows_option = click.option(
 
 def messages_in(file: str, settings: Settings, reading: Reading, rows: int = ROWS) -> list[Message]:
     """The last `rows` messages, read as `filter` would. Feedback in the file labels them."""
-    from metasift.engine.identity import only_remarks, restates
+    from metasift.engine.identity import restates, speaks_of
     from metasift.messages.readers.read import read_events
 
     messages: OrderedDict[int, Message] = OrderedDict()
@@ -36,7 +36,7 @@ def messages_in(file: str, settings: Settings, reading: Reading, rows: int = ROW
         if earlier and restates(message, earlier):
             earlier.label = message.label or earlier.label
             return
-        if earlier and earlier.label and only_remarks(earlier, message):  # that was early feedback
+        if earlier and earlier.label and speaks_of(earlier, message):  # that was early feedback
             early[message.id] = messages.pop(id(earlier)).label
         message.label = message.label or early.pop(message.id, None)
         messages[id(message)] = by_id[message.id] = message

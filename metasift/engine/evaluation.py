@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from metasift.engine import scores
-from metasift.engine.identity import is_same, only_remarks, restates
+from metasift.engine.identity import is_same, restates, speaks_of
 from metasift.engine.scores import Scored
 from metasift.engine.sifter import Sifter
 from metasift.errors import InputError, NotFoundError
@@ -113,7 +113,7 @@ class Evaluation:
                 if message.label and not (repeat and self._spelled(message.label) == known.truth):
                     self._feedback(message.id, message.label, stream)
                 return
-            if known.truth and only_remarks(earlier, message):  # that was early feedback
+            if known.truth and speaks_of(earlier, message):  # that was early feedback
                 self._early[message.id] = known.truth
                 self._feedback(message.id, None, stream)
         early = self._early.pop(message.id, None)

@@ -80,9 +80,10 @@ def test_early_feedback_is_learned_with_its_message_whatever_the_schedule():
     assert (report["learned"], report["error"]) == (300, evaluate(RECORDS)["error"])
 
 
-def test_early_feedback_with_remarks_scores_its_message_alone():
+@pytest.mark.parametrize("more", [{"by": "desk"}, {"text": RECORDS[0]["text"]}])
+def test_early_feedback_with_further_fields_scores_its_message_alone(more):
     first = RECORDS[0]
-    report = evaluate([feedback(first) | {"by": "desk"}, unlabelled(first), *RECORDS[1:]])
+    report = evaluate([feedback(first) | more, unlabelled(first), *RECORDS[1:]])
     assert (report["scored"], report["learned"]) == (300, 300)
 
 
