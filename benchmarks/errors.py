@@ -149,8 +149,10 @@ def text_table(paths: list[Path]) -> Table:
         "`delayed` 100 messages later, and `sparse` one in ten as late. `asked` gives as many, "
         "but of the messages flagged for review, and is set against the peers' `sparse`. Vowpal "
         "Wabbit is told the classes in advance; metasift is not, so with late labels its first "
-        "100 decisions all count as errors. The streams kept aside were in no search for "
-        "defaults, but their figures were seen, and their false regimes led to one guard.",
+        "100 decisions all count as errors. The defaults were searched for on the six streams "
+        "tuned on, and on nine further sets of public text that have no peer figures. The streams "
+        "kept aside were in no search, but their figures were seen: they confirmed the formula for "
+        "purity, and their false regimes led to one guard.",
         ["stream", *PROTOCOLS],
         [
             *stream_rows(tuned, PROTOCOLS),

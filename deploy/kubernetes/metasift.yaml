@@ -60,7 +60,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: metasift
-          image: metasift:0.2.0  # built from the Dockerfile, and pushed where the cluster can pull it
+          image: metasift:0.3.0  # built from the Dockerfile, and pushed where the cluster can pull it
           args: [run, --config, /etc/metasift/settings/metasift.toml]
           ports:
             - {name: http, containerPort: 8470}

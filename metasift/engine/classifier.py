@@ -25,7 +25,7 @@ from metasift.metanet.tape import DECIDE, LEARN, State, Tape
 from metasift.storage.snapshots import DamagedSnapshotError
 
 # Raised when the classifier's arrays change in shape or meaning. It is then learned anew.
-LAYOUT = 5
+LAYOUT = 6
 NO_KEY = 0  # decides a message without leaving a mark
 
 

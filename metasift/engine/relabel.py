@@ -1,6 +1,6 @@
 """Renaming and merging labels, throughout the store and the model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
@@ -19,7 +19,6 @@ COLUMNS = (
 )
 # The further conditions matter for a label that is named like the route `unsure` or `deferred`.
 REROUTE = "UPDATE decisions SET route = ?1 WHERE route = ?2 AND label = ?2 AND candidates IS NULL"
-RETRACE = "UPDATE decisions SET trace = retraced(trace) WHERE instr(trace, ?)"
 UNNAMED = np.array([0, 2], np.int16).tobytes()  # the hash of a class is odd
 
 
@@ -55,16 +54,21 @@ def _relabel(sifter: Sifter, renamed: dict[str, str]) -> None:
         store.execute(
             "UPDATE decisions SET candidates = renamed(candidates) WHERE candidates NOT NULL"
         )
-        marks = {_mark(old): _mark(new) for old, new in renamed.items() if old != new}
+        classes = sifter.classifier.classes
+        before, after = _marks(classes), _marks(renamed.get(name, name) for name in classes)
+        marks = {mark: after[renamed.get(name, name)] for name, mark in before.items()}
+        marks = {old: new for old, new in marks.items() if old != new}
         store.connection.create_function("retraced", 1, lambda trace: _retraced(trace, marks))
-        for mark in marks:
-            store.execute(RETRACE, (mark,))
+        naming = " OR ".join(["instr(trace, ?)"] * len(marks)) or "0"
+        store.execute(f"UPDATE decisions SET trace = retraced(trace) WHERE {naming}", [*marks])
         sifter.rebuild(renamed)
 
 
-def _mark(label: str) -> bytes:
-    """How a trace names a class."""
-    return np.array(divmod(class_hashes([label]).item(), 2**15), np.int16).tobytes()
+def _marks(classes: Iterable[str]) -> dict[str, bytes]:
+    """How a trace names each class."""
+    names = list(dict.fromkeys(classes))
+    halves = np.column_stack(divmod(class_hashes(names), 2**15)).astype(np.int16)
+    return dict(zip(names, map(bytes, halves), strict=True))
 
 
 def _retraced(trace: bytes, marks: dict[bytes, bytes]) -> bytes:

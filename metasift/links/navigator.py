@@ -16,7 +16,7 @@ from metasift.links.model.ranking import blank_blend, blank_ranking
 from metasift.links.model.relevance import blank_relevance
 from metasift.links.urls import forms_of
 from metasift.links.visit import Link, Visit, check_candidates
-from metasift.messages.hashing import hash_texts
+from metasift.messages.hashing import SALT, UNSALTED, hash_texts
 from metasift.metanet.stream.arrays import named, prefixed, text_array, within
 from metasift.metanet.stream.bounded import BoundedTable
 from metasift.metanet.tape import State
@@ -47,6 +47,7 @@ class Navigator:
             blank_ranking(),
         )
         self._spare = np.zeros(1, SESSION)
+        self._salt = SALT
         self._names: dict[int, str] = {}
         self._hearsay: set[int] = set()  # pages that no vouched visit has named
 
@@ -93,7 +94,7 @@ class Navigator:
         """The page in the form in which visits have named it, escaped or not."""
         if len(forms := forms_of(page)) == 1:
             return page
-        keyed = zip(forms, _keys(forms).tolist(), strict=True)
+        keyed = zip(forms, _keys(forms, self._salt).tolist(), strict=True)
         return next((form for form, key in keyed if key in self._names), page)
 
     def state(self) -> State:
@@ -102,7 +103,8 @@ class Navigator:
         names = text_array(msgspec.json.encode([self._names[key] for key in held]))
         hearsay = np.array(sorted(self._hearsay.intersection(held)), np.uint64)
         rows = prefixed(self._rows.state(), "rows")
-        return {"names": names, "hearsay": hearsay, **self._arrays(), **rows}
+        salt = np.array([self._salt])
+        return {"names": names, "hearsay": hearsay, "salt": salt, **self._arrays(), **rows}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> bool:
         """Take over a `state()`, unless it was made with other sizes."""
@@ -112,8 +114,9 @@ class Navigator:
         for name, array in arrays.items():
             array[...] = state[name]
         self._rows.restore(within(state, "rows"))
+        self._salt = state["salt"][0] if "salt" in state else UNSALTED
         names = msgspec.json.decode(state["names"].tobytes(), type=list[str])
-        self._names = dict(zip(_keys(names).tolist(), names, strict=True))
+        self._names = dict(zip(_keys(names, self._salt).tolist(), names, strict=True))
         self._hearsay = set(state["hearsay"].tolist())
         return True
 
@@ -123,7 +126,7 @@ class Navigator:
         return {name: array.view(np.uint8) for name, array in arrays}
 
     def _play(self, visits: Sequence[Visit], count: int) -> NDArray[np.uint64]:
-        hashed = _hashed(visits)
+        hashed = _hashed(visits, self._salt)
         self._note_pages(hashed.pages.tolist(), visits)
         best, out = np.empty(count, np.int64), np.zeros((len(visits), count), np.uint64)
         done = 0
@@ -151,7 +154,13 @@ class Navigator:
     def _ranked(self, visit: Visit, offered: Sequence[str]) -> list[Link]:
         """The shortlist by its final scores, then the other candidates by their blended ones."""
         model = self._model
-        play.ask(model, self._rows.table, _hashed([visit]), _keys(offered), self._spare)
+        play.ask(
+            model,
+            self._rows.table,
+            _hashed([visit], self._salt),
+            _keys(offered, self._salt),
+            self._spare,
+        )
         count, ranking = model.evidence.sizes[PAGES], model.ranking
         if not count:
             return []
@@ -172,18 +181,18 @@ class Navigator:
         return list(islice(links, None if offered else self._suggestions + 1))
 
 
-def _hashed(visits: Sequence[Visit]) -> play.Visits:
+def _hashed(visits: Sequence[Visit], salt: np.uint64) -> play.Visits:
     fields = [visit.fields for visit in visits]
     starts = np.fromiter(accumulate(map(len, fields), initial=0), np.int64, len(visits) + 1)
     texts = [visit.session for visit in visits] + [visit.page for visit in visits]
     texts += chain.from_iterable(fields)
     texts += chain.from_iterable(map(dict.values, fields))
-    keys = _keys(texts)
+    keys = _keys(texts, salt)
     pages, names = len(visits), 2 * len(visits)
     values = names + starts[-1]
     return play.Visits(keys[:pages], keys[pages:names], keys[names:values], keys[values:], starts)
 
 
-def _keys(texts: Sequence[str]) -> NDArray[np.uint64]:
+def _keys(texts: Sequence[str], salt: np.uint64) -> NDArray[np.uint64]:
     """Never zero, which marks a free slot."""
-    return hash_texts(texts) | np.uint64(1)
+    return hash_texts(texts, salt) | np.uint64(1)

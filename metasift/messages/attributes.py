@@ -11,7 +11,7 @@ from metasift.messages.batch import encode_json
 from metasift.messages.entries import LIST_ITEMS, Attributes, scan
 from metasift.messages.hashing import code_points, hash_texts
 from metasift.messages.types import Scalar, Value
-from metasift.messages.words import normalize
+from metasift.messages.unicode import normalize
 
 
 def _folded(text: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.jit import inlined, lean_kernel, wide
-from metasift.messages.hashing import hash_span
+from metasift.messages.hashing import SALT, hash_span
 
 LIST_ITEMS = 64  # later items of a list are not read
 QUOTE, BACKSLASH, COLON, LINE_FEED, MINUS, POINT, EXPONENT, ZERO, NINE = map(ord, '"\\:\n-.e09')
@@ -68,11 +68,11 @@ def scan(codes: NDArray[np.uint32], out: Attributes) -> int:
         begin, end = at + quoted, end_of(codes, at + quoted, quoted)
         at = end + quoted
         if codes[at] == COLON:
-            name, first, items = hash_span(codes, begin, end), count, 0
+            name, first, items = hash_span(codes, begin, end, SALT), count, 0
             continue
         numeric = not quoted and code <= NINE
         end -= 2 * (numeric and codes[end - 2] == POINT and codes[end - 1] == ZERO)
-        value, items = hash_span(codes, begin, end), items + 1
+        value, items = hash_span(codes, begin, end, SALT), items + 1
         fresh = items <= LIST_ITEMS
         for earlier in range(first, count if fresh else first):
             fresh &= out.values[earlier] != value

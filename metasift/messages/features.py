@@ -11,7 +11,7 @@ from metasift.jit import choose, inlined, lean_kernel, wide
 from metasift.messages.attributes import read_attributes
 from metasift.messages.batch import Messages
 from metasift.messages.entries import Attributes
-from metasift.messages.hashing import GOLDEN, HALF, hash_spans, mix
+from metasift.messages.hashing import GOLDEN, HALF, SALT, hash_spans, mix
 from metasift.messages.types import Message
 from metasift.messages.words import (
     CAPITAL,
@@ -28,7 +28,7 @@ ATTRIBUTE, NUMBER, WORD, LEAD, PAIR, GRAM, SHAPE = range(7)
 KINDS = ("attribute", "number", "word", "lead", "pair", "gram", "shape")
 
 # How many words of a text give each kind of token, and how many characters of a word give grams.
-MOST_WORDS, MOST_PAIRS, LEAD_WORDS, GRAM_WORDS, GRAM_LETTERS = 600, 80, 4, 48, 16
+MOST_WORDS, MOST_PAIRS, LEAD_WORDS, GRAM_WORDS, GRAM_LETTERS = 600, 40, 4, 48, 16
 TITLE_WORDS, SHORT_TEXT, LONGEST_NUMBER = 30, 18, 12
 SHAPES, MOST_LINES = 7 + LONGEST_NUMBER, 24
 LINE_FEED, CARRIAGE_RETURN, SLASH, SPACE, ZERO = map(ord, "\n\r/ 0")
@@ -289,7 +289,7 @@ def featurize(messages: Sequence[Message]) -> Features:
     starts, fingerprints = np.zeros(rows + 1, np.int64), np.empty(rows, np.uint64)
     tokens, bounds = np.empty(room, np.uint32), np.empty((rows, len(KINDS) + 1), np.int32)
     origins = np.empty(room, np.uint16)
-    hash_spans(words.codes, words.offsets, fingerprints)
+    hash_spans(words.codes, words.offsets, SALT, fingerprints)
     out = Features(starts, tokens, bounds, origins, fingerprints, words, attributes)
     tokenize(out, character_traits(), np.zeros(SEEN, np.int64), np.empty(GRAM_WORDS, np.uint64))
     end = starts[-1]

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from metasift.jit import choose, inlined, lean_kernel, wide
 from metasift.messages.hashing import GOLDEN, code_points, mix
+from metasift.messages.unicode import normalize
 
 # A character's traits: its folded code point in the low bits, then flags, then its role.
 FOLDED, DOUBLED, CAPITAL, DIGIT, ROLE = 0x1FFFFF, 1 << 21, 1 << 22, 1 << 23, 24
@@ -26,8 +27,6 @@ UNSPACED = (
     (0x2E80, 0xA000),
     (0xF900, 0xFB00),
 )
-
-normalize = partial(unicodedata.normalize, "NFC")
 
 
 class Words(NamedTuple):

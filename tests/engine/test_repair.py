@@ -39,7 +39,7 @@ def spoiled(tmp_path):
         spoil(sifter)
         records = tickets(200, seed=1, prefix="n")
         sifter.sift(map(unlabelled, records))
-        sifter.sift(records[:10])  # more would teach it a new regime
+        sifter.sift(records[:4])  # more would teach it a new regime
     return tmp_path
 
 

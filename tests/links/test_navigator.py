@@ -12,6 +12,7 @@ from metasift.links import navigator as module
 from metasift.links.evaluation import Leaders, evaluate
 from metasift.links.navigator import Navigator
 from metasift.links.visit import Visit
+from metasift.messages.hashing import UNSALTED, hash_texts
 from metasift.storage import snapshots
 from tests.links.clicks import by_plan, first_choices, interleaved, walks
 
@@ -148,6 +149,29 @@ def test_more_fields_than_slots_leave_the_weights_finite():
 
 def test_a_state_of_other_sizes_is_declined():
     assert not Navigator(SMALL).restore(Navigator(Links(pages=64, sessions=64)).state())
+
+
+def test_pages_with_like_names_stay_apart():
+    navigator = Navigator()
+    navigator.learn([Visit(session, page) for session in "ab" for page in ("/", "B11", "x", "C1")])
+    assert navigator.pages == 4
+
+
+def test_a_state_from_before_the_salt_keeps_its_pages(monkeypatch):
+    assert hash_texts(["/docs", "billing"], UNSALTED).tolist() == [
+        13128479938370868638,
+        12646766232058527891,
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr(module, "SALT", UNSALTED)
+        old = Navigator()
+    old.learn([Visit(session, page) for session in "ab" for page in ("/", "/docs")])
+    state = {name: array for name, array in old.state().items() if name != "salt"}
+    for _ in range(2):
+        new = Navigator()
+        assert new.restore(state)
+        assert new.suggest(Visit("c", "/")) == old.suggest(Visit("c", "/")) != []
+        state = new.state()
 
 
 def test_leaders_are_the_most_counted():

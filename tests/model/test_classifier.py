@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from metasift.engine.classifier import Classifier
+from metasift.metanet.stream.traces import class_hashes
 from metasift.metanet.tape import DECIDE, LEARN, UNLEARN
 from tests.model.drive import Driver, best, desk, errors, message, noise_words, script
 from tests.tapes import make_tape
@@ -111,6 +112,21 @@ def test_a_tiny_class_does_not_take_over():
     driver = Driver()
     driver.train([*stream, message("please help the team today", "tiny")])
     assert driver.accuracy([each for each in desk(600, 1) if each.label != "account"]) > 0.99
+
+
+@pytest.mark.parametrize("before", [100, 1100, 2200])
+def test_a_tiny_class_does_not_take_unknown_words(before):
+    stream = [each for each in desk(3300) if each.label != "account"]
+    driver = Driver()
+    driver.train([*stream[:before], message("odd one", "tiny"), *stream[before:]])
+    assert driver.decide([message("printer jammed")])[0]["tiny"] < 0.5
+
+
+def test_classes_whose_names_hash_alike_are_told_apart():
+    driver = Driver()
+    driver.train([message("refund", "20"), message("outage", "300")] * 20)
+    assert len(set(class_hashes(driver.classifier.classes).tolist())) == 2
+    assert driver.decide([message("outage")])[0]["300"] > 0.9
 
 
 @pytest.mark.parametrize("delay", [0, 30])

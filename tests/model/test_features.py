@@ -14,7 +14,9 @@ from metasift.messages.features import (
     featurize,
     token_span,
 )
+from metasift.messages.hashing import hash_texts
 from metasift.messages.types import Message
+from metasift.messages.unicode import normalize
 from metasift.messages.words import split_words
 from tests.model.drive import Driver, best, message
 
@@ -146,3 +148,14 @@ def test_prose_in_an_attribute_is_read_when_there_is_no_text():
     assert tokens(kind=WORD, body="the disk is full", team="ops") == tokens(
         "the disk is full", WORD
     )
+
+
+def test_a_long_run_of_marks_is_cut_before_it_is_sorted():
+    text = normalize("a" + "\u0301\u0316" * 30_000)
+    assert max(map(len, text.split("\u034f"))) <= 65
+    assert normalize("e\u0301" * 100) == "é" * 100
+
+
+def test_numerals_and_the_empty_name_have_hashes_of_their_own():
+    hashes = hash_texts(["", *map(str, range(100_000))]).tolist()
+    assert len({0, *hashes}) == len(hashes) + 1

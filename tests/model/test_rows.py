@@ -99,11 +99,20 @@ def test_a_word_counts_less_the_more_its_labels_are_mixed():
     driver, case = Driver(), message("own0")
     driver.train(topics(10, 300))
     own, near, always = (focus_of(slot_of(driver, w))[0] for w in ("own0", "near0", "always"))
-    assert (own, near, always) == pytest.approx((0.98, 0.17, 0.07), abs=0.02)
+    assert (own, near, always) == pytest.approx((0.98, 0.12, 0.01), abs=0.02)
     driver.run([(LEARN, case, "class1")])
     assert focus_of(slot_of(driver, "own0")) < own
     driver.run([(UNLEARN, case, "class1")])
     assert focus_of(slot_of(driver, "own0")) == own
+
+
+def test_a_word_is_as_mixed_as_it_would_be_if_all_classes_were_as_large():
+    driver = Driver()
+    driver.train([*[message("always", "large")] * 8, message("always half", "small")] * 40)
+    driver.train([message("always half", "large"), *[message("always", "large")] * 7] * 40)
+    driver.train([message("always half", "small")])
+    always, half = (focus_of(slot_of(driver, word))[0] for word in ("always", "half"))
+    assert always < 0.05 and half > 0.7  # half of its labels are of a class with 6% of them all
 
 
 def test_a_word_spread_over_dozens_of_classes_is_not_read():

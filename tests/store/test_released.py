@@ -10,7 +10,7 @@ from metasift.storage import entries
 from tests.commands import metasift
 from tests.store.sample import RELEASED
 
-VERSIONS = ["0.1.0", "0.2.0"]
+VERSIONS = ["0.1.0", "0.2.0", "0.3.0"]
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -4,7 +4,6 @@ import math
 import operator
 import re
 import sys
-import unicodedata
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Literal, TypeAlias
 
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.messages.types import Scalar
+from metasift.messages.unicode import normalize
 
 Key: TypeAlias = str | int | float
 Mask: TypeAlias = NDArray[np.bool_]
@@ -26,7 +26,7 @@ CODE = re.compile(r"0\d+")  # such as a postcode, whose zeros count
 
 def fold(text: str) -> str:
     """A name or value without its letter case, outer spaces and choice of Unicode form."""
-    return unicodedata.normalize("NFKC", text).strip().casefold()
+    return normalize(text, "NFKC").strip().casefold()
 
 
 def number(value: Scalar) -> float:

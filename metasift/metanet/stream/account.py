@@ -9,7 +9,7 @@ import numpy as np
 from metasift.messages.attributes import entries, spelling
 from metasift.messages.features import WORD, Features, featurize, text_of, token_span
 from metasift.messages.types import Message
-from metasift.messages.words import normalize
+from metasift.messages.unicode import normalize
 from metasift.metanet.stream.blend import Vector
 from metasift.metanet.stream.contexts import z_score
 from metasift.metanet.stream.deciding import LIFT, LIKELIHOOD, RELEVANCE

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from metasift.jit import inlined, inner
 from metasift.messages.features import SHAPE, WORD
+from metasift.metanet.stream.arrays import sum_over
 from metasift.metanet.stream.blend import Vector, softmax
 from metasift.metanet.stream.lanes import LOG_UNIT
 from metasift.metanet.stream.network import ABSENT, NEW, OLD, SHARE, Work
@@ -23,15 +24,37 @@ COLUMNS = (
 RELEVANCE, SHARES, NOVELTY, LIKELIHOOD = range(4)
 LIFT = LIKELIHOOD + GROUPS
 TABLES_IN_GUESS = np.float32(0.2)
+BORROWING = 0.03
+TINY, TINY_POWER = 30, 0.3  # a class with so many times fewer labels than the mean
+
+
+@inlined
+def note_novelty(regimes: Regimes, usual: Vector, logs: NDArray[np.float32], classes: int) -> None:
+    """ln r and ln(1 - r), for each class's usual share r of new words.
+
+    A class's first words are always new, and it must not take every unknown text for that. A small
+    one therefore borrows its r from all classes, and a TINY one's is marked down.
+    """
+    width, novel, seen, mean = regimes.status[0]["width"], 0.15, 0.3, 0.0
+    for label in range(classes):
+        novel, seen = novel + usual[label, 0], seen + usual[label, 1]
+        mean += sum_over(regimes.counts[label], width) / classes
+    for label in range(classes):
+        rarity = mean / (sum_over(regimes.counts[label], width) + 1)
+        lent = BORROWING * rarity**2
+        rate = (usual[label, 0] + 0.15 + lent * novel / seen) / (usual[label, 1] + 0.3 + lent)
+        rate = 0.01 + 0.98 * rate
+        logs[NEW, label], logs[OLD, label] = math.log(rate), math.log(1 - rate)
+        if rarity > TINY:
+            logs[NEW, label] -= TINY_POWER * math.log(rarity / TINY)
 
 
 @inner
 def prepare(regimes: Regimes, usual: Vector, work: Work, classes: int) -> None:
     """Work out what all decisions have in common until the next label."""
     believe(regimes, work.belief)
+    note_novelty(regimes, usual, work.logs[0], classes)
     for label in range(classes):
-        rate = 0.01 + 0.98 * (usual[label, 0] + 0.15) / (usual[label, 1] + 0.3)
-        work.logs[0, NEW, label], work.logs[0, OLD, label] = math.log(rate), math.log(1 - rate)
         for regime in range(regimes.status[0]["width"]):
             count, labels = regimes.counts[label, regime], regimes.pool[regime]["labels"]
             share = ALPHA * (count + 1) / (labels + classes)

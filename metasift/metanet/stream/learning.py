@@ -53,8 +53,18 @@ def draft_lesson(net: Network, label: int, regime: int, classes: int) -> None:
     draw_lesson(net.work.chances[0], classes, label, regime, effect, net.draft.lesson)
 
 
+@inner
+def note_rarities(regimes: Regimes, classes: int, out: NDArray[np.float32]) -> None:
+    for regime in range(regimes.status[0]["width"]):
+        for label in range(max(classes, 2)):
+            labels = regimes.counts[label, regime] if label < classes else 0
+            out[label * REGIMES + regime] = 1 / (labels + 2)
+
+
 @inlined
 def teach(net: Network, old: NDArray[Any], count: float, classes: int) -> None:
+    if count:
+        note_rarities(net.regimes, classes, net.draft.rarities)
     revise(
         net.table, net.work.terms, old, net.draft, count, classes, net.regimes.status[0]["width"]
     )
@@ -164,15 +174,29 @@ def learn(net: Network, key: int, label: int, classes: int, step: int, out: Find
     copy(work.chances[0], out.expected[step], classes)
     draw_lesson(work.chances[0], classes, label, regime, work.norm[EFFECT], net.draft.lesson)
     place = remember(net.memory, work.terms, key, label, regime, novelty_of(work), work.norm[SCALE])
+    net.memory.counters[0]["undoable"] = net.memory.counters[0]["next"]
+    for term in range(np.uint64(work.terms.bounds[GROUPS])):
+        net.memory.mixes[term] = work.reading.slots[term]["mixed"]
     commit(net, place, 1.0, classes)
+
+
+@inlined
+def restore_mixes(net: Network) -> None:
+    """Measured anew they would differ a little, as the classes' shares have moved."""
+    for term in range(net.work.terms.bounds[GROUPS]):
+        slot = net.table.slots[find(net.table, net.work.terms.keys[term])]
+        slot["mixed"] = net.memory.mixes[term] * (slot["total"] > 0)
 
 
 @inner
 def unlearn(net: Network, key: int, label: int, classes: int) -> None:
     """Take back the label of the message just consulted."""
-    number = number_of(net.memory, key, label)
+    number, counters = number_of(net.memory, key, label), net.memory.counters[0]
+    is_last, counters["undoable"] = number + 1 == counters["undoable"], 0
     if number >= 0:
         unteach(net, number % EXAMPLES, classes)
+        if is_last:
+            restore_mixes(net)
         discard(net.memory, number)
         unweigh_label(net.regimes, key)
         return
@@ -200,6 +224,7 @@ def wipe(
 ) -> None:
     """Zero a regime's cells for those terms at hand that are counted at most `most` times."""
     table, terms = net.table, net.work.terms
+    note_rarities(net.regimes, classes, net.draft.rarities)
     for term in range(terms.bounds[first_group], terms.bounds[end_group]):
         slot = table.slots[find(table, terms.keys[term])]
         if slot["total"] > most:
@@ -211,7 +236,7 @@ def wipe(
             if cell["item"] % REGIMES == regime:
                 slot["total"] -= cell["count"]
                 cell["count"] = cell["weight"] = 0
-        measure_mix(table, slot, classes, net.regimes.status[0]["width"])
+        measure_mix(table, slot, net.draft.rarities, classes, net.regimes.status[0]["width"])
 
 
 @inner

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from metasift.jit import inlined, inner
 from metasift.metanet.stream.relevance import LESSON, RIVALS, blank_lesson
-from metasift.metanet.stream.terms import GROUPS, Terms
+from metasift.metanet.stream.terms import GROUPS, MOST_TERMS, Terms
 
 EXAMPLES, TERMS = 1 << 13, 1 << 20
 # A label of -1 marks an example that was retracted or forgotten.
@@ -22,7 +22,10 @@ EXAMPLE = np.dtype(
     ]
 )
 FADE = 0.97
-COUNTERS = np.dtype([("oldest", "i8"), ("next", "i8"), ("written", "i8"), ("rehearsed", "i8")])
+# `undoable` is `next` as the last label left it, or 0 once any label has been taken back.
+COUNTERS = np.dtype(
+    [(name, "i8") for name in ("oldest", "next", "written", "rehearsed", "undoable")]
+)
 
 
 class Memory(NamedTuple):
@@ -34,6 +37,7 @@ class Memory(NamedTuple):
     keys: NDArray[np.uint32]
     counters: NDArray[Any]
     usual: NDArray[np.float64]  # per class: faded sums of its examples' novelty, and of 1
+    mixes: NDArray[np.int8]  # per term of the last label: its slot's `mixed` before that
 
 
 def blank_memory(classes: int) -> Memory:
@@ -44,6 +48,7 @@ def blank_memory(classes: int) -> Memory:
         np.zeros(TERMS, np.uint32),
         np.zeros(1, COUNTERS),
         np.zeros((classes, 2)),
+        np.zeros(MOST_TERMS, np.int8),
     )
 
 

@@ -17,14 +17,13 @@ from metasift.metanet.stream.arrays import clear, refill, saved
 from metasift.metanet.stream.deciding import COLUMNS
 from metasift.metanet.stream.lanes import LOG_UNIT, rough_log
 from metasift.metanet.stream.network import Findings
-from metasift.metanet.stream.tables import ALPHA
 from metasift.metanet.tape import DECIDE, LEARN, State, Tape
 
 PLACES = 1024  # context values at one time; one more place stands for all messages
 SCOPES = ("overall", *(f"context {place + 1}" for place in range(CONTEXTS)))
 SERIES = ("last labels", "recent labels", "recent errors")
 LAST, RECENT, ERRORS = range(3)
-FAST, SLOW = 0.6, 0.95
+FAST, SLOW, ALPHA = 0.6, 0.95, 2.0
 FIRST_COLUMN = len(COLUMNS)
 RUNS, MOST_RUNS = 6.0, 40.0  # nats by which the recent labels must have foretold the next
 PACE = np.dtype(

@@ -15,6 +15,7 @@ from metasift.metanet.stream.blend import Vector, best_of
 from metasift.metanet.stream.rows import (
     MOST_PAIRED,
     REGIMES,
+    TRACE,
     line_up,
     measure_mix,
     note_mix,
@@ -26,7 +27,8 @@ from metasift.metanet.stream.terms import GROUPS, Terms
 
 RIVALS = 4  # classes that one label moves, its own first
 LESSON = np.dtype([("item", "i4"), ("pull", "f4")])  # an item of -1 is unused
-BOLDNESS = 0.6  # below 1, a step goes a little past the proximal one
+BOLDNESS = 0.38  # below 1, a step goes past the proximal one
+CAUTION = 0.4  # the part of a step held back from a label that looks impossible, and may be wrong
 LEAST_CHANGE = 0.005  # a smaller change to a lesson is not worth its time
 
 
@@ -38,12 +40,14 @@ class Draft(NamedTuple):
     changes: NDArray[Any]
     places: NDArray[np.int8]  # per item: 1 + its place among the changes, or 0
     sizes: NDArray[np.float32]  # per group: the value x that each of its terms takes
+    rarities: NDArray[np.float32]  # per item: about 1 / its labels
 
 
 def blank_draft(width: int) -> Draft:
     places, sizes = np.zeros(width * REGIMES, np.int8), np.zeros(GROUPS, np.float32)
     lessons = np.full((2, RIVALS), np.array((-1, 0), LESSON))
-    return Draft(lessons[0], lessons[1], np.zeros(2 * RIVALS, LESSON), places, sizes)
+    changes, rarities = np.zeros(2 * RIVALS, LESSON), np.zeros(len(places), np.float32)
+    return Draft(lessons[0], lessons[1], changes, places, sizes, rarities)
 
 
 @inner
@@ -72,6 +76,7 @@ def draw_lesson(
         overlap += chances[other] ** 2
     overlap = 1.0 + overlap / doubt**2
     step, chosen = step_size(doubt, BOLDNESS * effect * overlap), label
+    step *= 1 - CAUTION * doubt ** (8 * classes)
     for place in range(RIVALS):
         moved = place == 0 or chances[chosen] > 0.05 * max(doubt, 0.1)
         lesson[place]["item"] = chosen * REGIMES + regime if moved else -1
@@ -135,15 +140,18 @@ def alter_row(
 
 
 @inlined
-def alter_pair(slot: Any, lead: np.float32, count: np.float32, label: int) -> None:
-    """`alter` for a row that is a pair."""
+def alter_pair(
+    slot: Any, lead: np.float32, count: np.float32, label: int, odds: np.float32
+) -> None:
+    """`alter` for a row that is a pair. `odds` is the second class's rarity over the first's."""
     slot["lead"] += lead
     if count:
         second = np.float32(slot["size"] - 1)
         counted = max(count, -second if label else second - slot["total"])
         second += counted * np.float32(label)
         slot["size"], slot["total"] = np.int32(second) + 1, slot["total"] + counted
-        note_mix(slot, second * second + (slot["total"] - second) ** 2, 2)
+        first, second = slot["total"] - second, second * odds
+        note_mix(slot, (first * first + second * second) / ((first + second) ** 2 + TRACE), 2)
 
 
 @inlined
@@ -156,6 +164,7 @@ def apply(
     for change in draft.changes[:used]:
         lead += change["pull"] if change["item"] >= REGIMES else -change["pull"]
     pairing, pair = width == 2 and has_room(table, terms.bounds[GROUPS]), INLINE + regime
+    odds = draft.rarities[REGIMES + regime] / draft.rarities[regime]
     for group in range(GROUPS):
         size, begin = draft.sizes[group], terms.bounds[group]
         for term in range(np.uint64(begin), np.uint64(terms.bounds[group + 1] if size else begin)):
@@ -165,13 +174,13 @@ def apply(
             if pairing and choose(free, pair, slot["form"]) == pair and slot["size"] < MOST_PAIRED:
                 table.used[KEYS] += free
                 slot["key"], slot["form"], slot["size"] = key, pair, slot["size"] + free
-                alter_pair(slot, size * lead, np.float32(count), label)
+                alter_pair(slot, size * lead, np.float32(count), label, odds)
             elif slot["form"] < INLINE or unpair(table, slot):
                 if regime == 0 and wants_lining(slot, width):
                     line_up(table, slot, key, width)
                 alter_row(table, slot, key, draft, used, size, count)
                 if count:
-                    measure_mix(table, slot, classes, regimes)
+                    measure_mix(table, slot, draft.rarities, classes, regimes)
 
 
 @inner

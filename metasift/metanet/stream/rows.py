@@ -23,12 +23,11 @@ REGIMES = 8  # places in the pool
 CELL = np.dtype([("item", "i4"), ("count", "f4"), ("weight", "f4")])
 FEW_CLASSES = 8  # up to so many, every row is lined up; beyond, those that are an eighth full
 MOST_PAIRED = 60_000  # labels of the second class
-FIRST_PURITY, VAGUE_PURITY, LEAST_FOCUS = 0.5, 0.027, 0.05
-CHANCE = 0.8  # the part of an even spread's purity that is discounted
+FIRST_PURITY, VAGUE_PURITY, LEAST_FOCUS = 0.5, 0.027, 0.01
 MIXED_STEPS = 254  # from a purity of 1 to one of 0, in a signed byte
 FIRST_FOCUS = np.float32(LEAST_FOCUS + (1 - LEAST_FOCUS) * FIRST_PURITY)
 BLUR = np.float32((1 - LEAST_FOCUS) / MIXED_STEPS)
-ZERO, HALF, ONE = map(np.float32, (0, 0.5, 1))
+ZERO, TRACE, HALF, ONE = map(np.float32, (0, 1e-30, 0.5, 1))
 
 
 def width_for(classes: int) -> int:
@@ -82,36 +81,40 @@ def vague_from(classes: int) -> int:
 
     Such terms have the longest rows, and say the least.
     """
-    purity = min(VAGUE_PURITY, 2 / classes) - CHANCE / classes
+    purity = min(VAGUE_PURITY, 2 / classes) - 1 / classes
     return int(MIXED_STEPS * (FIRST_PURITY - purity) + 0.5)
 
 
 @inlined
 def note_mix(slot: Any, squares: np.float32, classes: int) -> None:
-    """mixed = FIRST_PURITY - purity, given `squares` = sum_y n_y^2. With c = CHANCE / classes,
+    """mixed = FIRST_PURITY - purity, given `squares` = sum_y q_y^2. For n labels among K classes,
 
-    purity = (sum_y n_y^2 - c n^2) / ((1 - c) n (n + 1)).
+    purity = (sum_y q_y^2 - 1 / K) / (1 - 1 / K) * n / (n + 1),
 
-    Before any label it is taken to be what it is after one. It nears 1 if all labels agree.
+    where q_y is class y's share of the term, had all classes as many labels. Before any label the
+    purity is taken to be what it is after one. It nears 1 if all labels agree.
     """
-    whole, chance = slot["total"] * (slot["total"] + ONE), np.float32(CHANCE / max(classes, 2))
-    squares = max(ZERO, squares - chance * slot["total"] ** 2) * (ONE / (ONE - chance))
-    mixed = np.float32(MIXED_STEPS) * (np.float32(FIRST_PURITY) * whole - squares) / max(whole, ONE)
+    count, chance = slot["total"], ONE / np.float32(max(classes, 2))
+    purity = max(ZERO, squares - chance) * count / ((ONE - chance) * (count + ONE))
+    mixed = np.float32(MIXED_STEPS) * (np.float32(FIRST_PURITY) - purity) * np.float32(count > 0)
     slot["mixed"] = np.int32(mixed + np.float32(MIXED_STEPS + 0.5)) - MIXED_STEPS
 
 
 @inner
-def measure_mix(table: Table, slot: Any, classes: int, regimes: int) -> None:
-    """Each regime's impurity counts by its share of the term's labels."""
+def measure_mix(
+    table: Table, slot: Any, rarities: NDArray[np.float32], classes: int, regimes: int
+) -> None:
+    """Each regime's impurity counts by its share of the term's labels. `rarities` is per item."""
     pure, lined = ZERO, slot["form"] < INLINE and slot["size"] == 1 << wide(slot["form"])
     for regime in range(regimes):
-        total = squares = ZERO
+        total = rates = squares = ZERO
         for place in range(min(classes, cells_in(slot)) if lined else cells_in(slot)):
             item, count, _ = cell_at(table, slot, place)
             count *= np.float32(item % REGIMES == regime)
-            total, squares = total + count, squares + count * count
-        pure += squares / max(total, ONE)
-    note_mix(slot, pure * slot["total"], classes)
+            rate = count * rarities[item]
+            total, rates, squares = total + count, rates + rate, squares + rate * rate
+        pure += total * squares / (rates * rates + TRACE)
+    note_mix(slot, pure / max(slot["total"], ONE), classes)
 
 
 @inlined

@@ -42,7 +42,7 @@ from metasift.metanet.stream.rows import (
 from metasift.metanet.stream.table import INLINE, LINE, SLOT, Table, find, home_of
 from metasift.metanet.stream.terms import EMPHASIS, GROUPS, MOST_TERMS, PLAIN, Terms
 
-ALPHA, BETA = 2.0, 30.0
+ALPHA, BETA = 5.0, 30.0
 # The sums of a regime: two for each group, and the relevances without and within contexts.
 LIKELIHOODS, LIFTS, FREE, WITHIN, SUMS = 0, GROUPS, 2 * GROUPS, 2 * GROUPS + 1, 2 * GROUPS + 2
 TERM_LANES, CLASS_LANES = 8, 16

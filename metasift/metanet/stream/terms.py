@@ -13,7 +13,7 @@ PLAIN = len(KINDS)  # groups of terms: first one for each kind of token, then on
 GROUPS = PLAIN + CONTEXTS
 GROUP_NAMES = (*KINDS, *(f"context {place + 1}" for place in range(CONTEXTS)))
 EMPHASIS = np.array([1.3, 1.0, 1.0, 0.7, 0.7, 0.6, 1.0, *[0.35] * CONTEXTS], np.float32)
-LENGTH = 9.0  # sum x^2 focus over a message's terms: the prior variance of its log-odds
+LENGTH = 9.5  # sum x^2 focus over a message's terms: the prior variance of its log-odds
 
 SCRAMBLE = np.uint32(0x9E3779B1)
 MOST_PLAIN = MOST_TOKENS + 512  # only hundreds of attributes can crowd out a token

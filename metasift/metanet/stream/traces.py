@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metasift.jit import inlined, inner, wide
-from metasift.messages.hashing import hash_texts
+from metasift.messages.hashing import UNSALTED, hash_texts
 from metasift.metanet.stream.blend import Vector
 
 Trace: TypeAlias = NDArray[np.signedinteger[Any]]
@@ -36,7 +36,13 @@ class Decided(NamedTuple):
 
 
 def class_hashes(classes: Sequence[str]) -> NDArray[np.int32]:
-    return (hash_texts(classes) >> np.uint64(34)).astype(np.int32) | 1
+    """Odd, and distinct: of two classes with one hash, the later takes the next that is free."""
+    taken: dict[int, None] = {}
+    for hashed in (hash_texts(classes, UNSALTED) >> np.uint64(34) | np.uint64(1)).tolist():
+        while hashed in taken:
+            hashed = (hashed + 2) % 2**30
+        taken[hashed] = None
+    return np.array(list(taken), np.int32)
 
 
 @inner

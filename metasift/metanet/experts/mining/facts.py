@@ -10,7 +10,8 @@ from scipy import sparse
 
 from metasift.messages.attributes import entries, spelling
 from metasift.messages.types import Message, Scalar
-from metasift.messages.words import normalize, split_words
+from metasift.messages.unicode import normalize
+from metasift.messages.words import split_words
 from metasift.metanet.experts.conditions import (
     And,
     Compare,
