@@ -58,8 +58,10 @@ class Classifier:
         declared = np.array([name in ruled for name in classes], np.bool_)
         self._classes = Classes(class_hashes(classes), declared, self._fusion.counts)
 
-    def set_rules(self, statements: Sequence[Statement]) -> None:
-        self.experts.replace(statements, self.classes)
+    def set_rules(
+        self, statements: Sequence[Statement], aliases: dict[str, str] | None = None
+    ) -> None:
+        self.experts.replace(statements, self.classes, aliases)
         self._set_classes(list(dict.fromkeys([*self.classes, *self.experts.classes])))
 
     def run(self, steps: Steps) -> Verdicts:

@@ -40,6 +40,7 @@ from metasift.messages.types import (
     as_released,
 )
 from metasift.messages.values import to_name
+from metasift.metanet.experts.matcher import aliases_of
 from metasift.storage import dead_letters, entries, regime_names
 from metasift.storage.journal import Journal
 from metasift.storage.store import Store
@@ -200,7 +201,10 @@ class Sifter:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Commit the block's writes together. If it fails, the model goes back with the store."""
+        """Commit the block's writes together. If it fails, the model goes back with the store.
+
+        Other threads wait until it ends, so make its calls from the thread that opened it.
+        """
         with self._lock:
             yield from self._transact()
 
@@ -342,10 +346,9 @@ class Sifter:
         """Put off until a message needs them, so that a command run without them keeps them."""
         statements, policy = self._rules.statements, Policy.of(self.settings, self._live)
         pipeline = self._keeper.pipeline
-        if (statements, policy) != (
-            pipeline.statements,
-            pipeline.regulator.policy,
-        ) and not self._read_only:
+        renamed = statements and aliases_of(self.settings.fields) != pipeline.aliases
+        changed = (statements, policy) != (pipeline.statements, pipeline.regulator.policy)
+        if (changed or renamed) and not self._read_only:
             with self.transaction():
                 self._keeper.to_change().set_rules(statements)
                 pipeline.follow(policy)

@@ -17,7 +17,6 @@ from metasift.config.settings import Settings
 from metasift.errors import InputError
 from metasift.messages import exchange
 from metasift.messages.parse import as_record
-from metasift.messages.readers.jsonl import KEY
 from metasift.messages.readers.paths import sources
 from metasift.messages.readers.read import Readers
 from metasift.messages.readers.rows import folded
@@ -27,6 +26,7 @@ from metasift.storage.store import Store
 
 Write: TypeAlias = Callable[[bytes], object]
 
+KEY = re.compile(rb'[{,]\s*+("(?:[^"\\\n]++|\\.)*+")\s*+:')
 PRECEDENTS = "SELECT id, text, attributes, ts, label FROM precedents ORDER BY label_seq"
 
 

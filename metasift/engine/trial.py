@@ -59,8 +59,7 @@ def blank(
     settings: Settings, classes: Sequence[str], statements: list[Statement], aliases: dict[str, str]
 ) -> Classifier:
     classifier = Classifier(settings, classes=classes)
-    classifier.experts.assume(aliases)
-    classifier.set_rules(statements)
+    classifier.set_rules(statements, aliases)
     return classifier
 
 

@@ -30,11 +30,9 @@ def name_hash(name: str) -> int:
 
 
 def _items(value: list[Scalar]) -> Collection[Scalar]:
-    """Told apart by their hashes, as `scan` does."""
-    items: dict[int, Scalar] = {}
-    hashes = hash_texts(list(map(_as_scanned, value[:LIST_ITEMS])))
-    for hashed, item in zip(hashes.tolist(), value, strict=False):
-        items.setdefault(hashed, item)
+    items: dict[str, Scalar] = {}
+    for item in value[:LIST_ITEMS]:
+        items.setdefault(_as_scanned(item), item)
     return items.values()
 
 

@@ -3,6 +3,8 @@
 import pytest
 
 from metasift import Sifter
+from metasift.engine import forgetting
+from metasift.errors import StoreError
 from tests.commands import metasift
 from tests.daemon.harness import running
 from tests.kafka.harness import eventually, labels, query
@@ -41,6 +43,41 @@ def test_a_forgotten_message_leaves_every_replica_and_does_not_return(stream, tm
             eventually(lambda: [labels(folder) for folder in folders] == [{"other": "old"}] * 3)
     assert [holds_secret(folder) for folder in folders] == [False] * 3
     assert [query(folder, "SELECT * FROM dead_letters") for folder in folders] == [[]] * 3
+
+
+def test_a_label_given_before_the_news_came_does_not_undo_a_forget(stream, tmp_path):
+    a, b = folders = [tmp_path / name for name in ("a", "b")]
+    stream.send("feedback", [SECRET, OTHER])
+    with running(a, stream.settings()), running(b, stream.settings()):
+        stream.read("precedents", 2)
+    metasift("forget", "private", "--state", a / "state")
+    with running(b, stream.settings()) as second:
+        second.client.post("/v1/feedback", json={"id": "private", "label": "new"})
+        eventually(lambda: b'"new"' in last_shared(stream)[b"private"])
+        with running(a, stream.settings()):
+            eventually(lambda: [labels(folder) for folder in folders] == [{"other": "old"}] * 2)
+            eventually(lambda: b"zanzibar" not in last_shared(stream)[b"private"])
+    assert [holds_secret(folder) for folder in folders] == [False] * 2
+
+
+def test_a_replica_that_could_not_scrub_its_files_does_so_later(stream, tmp_path, monkeypatch):
+    def refuse(store):
+        raise StoreError("a reader is in the way")
+
+    a, b = tmp_path / "a", tmp_path / "b"
+    stream.send("feedback", [SECRET, OTHER])
+    with running(a, stream.settings()), running(b, stream.settings()):
+        stream.read("precedents", 2)
+    metasift("forget", "private", "--state", a / "state")
+    owed = "SELECT 1 FROM offsets WHERE source = 'kafka:unscrubbed'"
+    with monkeypatch.context() as patch:
+        patch.setattr(forgetting, "scrub", refuse)
+        with running(a, stream.settings()), running(b, stream.settings()):
+            eventually(lambda: labels(b) == {"other": "old"})
+    assert query(b, owed)
+    with running(b, stream.settings()):
+        eventually(lambda: not query(b, owed))
+        assert not holds_secret(b)
 
 
 def test_a_message_that_only_the_precedent_topic_still_has_can_be_forgotten(stream, tmp_path):

@@ -131,3 +131,11 @@ def test_a_rebuild_that_is_not_told_the_fields_keeps_a_rule_s_trust(tmp_path):
     metasift("rebuild", *state)
     with Sifter(tmp_path, read_only=True) as sifter:
         assert sifter.classifier.experts.report()[0]["trust"] < 0.05
+
+
+def test_a_name_stands_for_the_text_only_while_the_settings_say_so(tmp_path):
+    (rules := tmp_path / "a.rules").write_text("IF body CONTAINS hi THEN greeting")
+    with Sifter(tmp_path, rules=str(rules), fields={"text": "body"}) as sifter:
+        assert sifter.sift({"body": "hi"}).label == "greeting"
+    with Sifter(tmp_path, rules=str(rules)) as sifter:
+        assert sifter.sift({"text": "hi", "body": "bye"}).label is None

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import secrets
 import socket
 import time
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 Handler: TypeAlias = Callable[[Sifter, list[tuple[bytes | None, str]]], None]
 
 SWEEP_SECONDS = 60
+UNSCRUBBED = "kafka:unscrubbed"  # kept among the offsets while forgotten bytes may be in the files
 
 
 class Desk:
@@ -34,7 +36,7 @@ class Desk:
         self._sifter, self._store = sifter, sifter.store
         self.handlers = handlers
         self.replica = _replica_name(sifter.store)
-        self.forgot = False  # at another replica's word, since the last `scrub`
+        self.scrub_due = 0.0 if offsets.load(self._store, UNSCRUBBED) else math.inf
         self._learning = False
         self._sweep_due = 0.0
         share.notice_renames(sifter.store)
@@ -78,11 +80,14 @@ class Desk:
             outbox.remove_through(self._store, number)
 
     def scrub(self) -> None:
-        self.forgot = False
+        """After following another replica's `forget`. A reader of the store can put it off."""
         try:
             forgetting.scrub(self._store)
+            offsets.drop(self._store, UNSCRUBBED)
+            self.scrub_due = math.inf
         except StoreError as error:
-            log.error("following another replica's `forget`: %s", error)
+            log.error("following another replica's `forget`, to be tried again: %s", error)
+            self.scrub_due = time.monotonic() + SWEEP_SECONDS
 
     def _learn(self, batches: list[Batch], topic_id: str) -> None:
         records = []
@@ -95,7 +100,9 @@ class Desk:
             lesson.learn(records)
         finally:
             self._learning = False
-        self.forgot |= lesson.forgot
+        if lesson.forgot:
+            self.scrub_due = 0.0
+            offsets.save(self._store, {UNSCRUBBED: 1})
         offsets.save(self._store, {batch.name: batch.end for batch in batches})
 
     def _read(self, inputs: list[tuple[Batch, Progress | None]]) -> None:

@@ -55,11 +55,21 @@ class Lesson:
         gone = []
         for each in shared:
             if each.bare and each.stamp.source == stamps.FORGOTTEN:
-                standing = self._standing(each.bare.id)
-                if standing is None or each.stamp > standing.stamp:
-                    stamps.save(self._store, each.bare.id, Standing(None, each.stamp))
-                    gone.append(each.bare.id)
+                id_, stamp = each.bare.id, each.stamp
+                if (standing := self._standing(id_)) and stamp <= standing.stamp:
+                    if not self._came_before(id_, stamp):
+                        continue  # the id has been used again
+                    # A label that was given before the news came must not bring it back.
+                    stamp = stamp._replace(millisecond=standing.stamp.millisecond + 1)
+                    self._parcel.precedents.append(forgotten_record(id_, stamp))
+                stamps.save(self._store, id_, Standing(None, stamp))
+                gone.append(id_)
         self.forgot = bool(gone and forgetting.delete(self._sifter, gone))
+
+    def _came_before(self, id_: str, stamp: Stamp) -> bool:
+        query = "SELECT 1 FROM decisions WHERE seq = ? AND at < ?"
+        where = ids.find(self._store, id_), stamp.millisecond / 1000
+        return self._store.execute(query, where).fetchone() is not None
 
     def _look_up(self, shared: list[Shared]) -> None:
         seqs = ids.find_all(self._store, {each.content.id for each in shared if each.content})

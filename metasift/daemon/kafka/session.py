@@ -1,5 +1,6 @@
 """One connection to Kafka, from catching up to the first error. It holds the commit order."""
 
+import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -63,7 +64,7 @@ class Session:
         last_parcel = self._take(labels, inputs)
         published = self._empty_outbox(last_parcel)
         self._member.commit(inputs, published)
-        if self._desk.forgot:
+        if time.monotonic() >= self._desk.scrub_due:
             self._on_worker(self._desk.scrub)
         taken = sum(len(batch.records) for batch in inputs)
         self._room = _next_room(taken, self._counts["precedents"] - shared_before)

@@ -16,7 +16,6 @@ from metasift.messages.readers.source import CHUNK, Record, Source
 from metasift.messages.times import parse_time
 from metasift.messages.types import Message
 
-KEY = re.compile(rb'[{,]\s*+("(?:[^"\\\n]++|\\.)*+")\s*+:')
 SAMPLE = 100  # records; more are looked at only while a field has not been seen
 
 

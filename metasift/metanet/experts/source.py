@@ -62,18 +62,21 @@ class Experts:
     def aliases(self) -> dict[str, str]:
         return self._roster.aliases
 
-    def assume(self, aliases: dict[str, str]) -> None:
-        """Names for the special fields in statements to come, unless the settings gave some."""
-        self._aliases = self._aliases or aliases
-
-    def replace(self, statements: Sequence[Statement], classes: Sequence[str] = ()) -> None:
+    def replace(
+        self,
+        statements: Sequence[Statement],
+        classes: Sequence[str] = (),
+        aliases: dict[str, str] | None = None,
+    ) -> None:
         """Use these statements from now on. Those with unchanged meaning keep their record.
 
-        A class takes the letter case that it has among the known `classes`.
+        A class takes the letter case that it has among the known `classes`. The `aliases` of the
+        special fields count if the settings give none.
         """
         roster, before, records = self._roster, self._distinct, self._records
         gone = {statement.meaning: rule for rule, statement in enumerate(before)}
-        roster.statements, roster.aliases = respelled(statements, classes), self._aliases
+        roster.statements = respelled(statements, classes)
+        roster.aliases = self._aliases or aliases or {}
         self._compile()
         for rule, statement in enumerate(self._distinct):
             if (old := gone.pop(statement.meaning, None)) is not None:
