@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -155,9 +156,9 @@ def library_rows(data: Path, case: Case, folder: Path) -> list[list[object]]:
     }
     lines = (f"{labels.get(message['id'], '')} {vw_line(message)}\n" for message in messages)
     (folder / "vw.txt").write_text("".join(lines))
-    started = time.process_time()
-    Workspace(f"--oaa {len(numbers)} --quiet -d {folder / 'vw.txt'} -p {os.devnull}").finish()
-    native = len(messages) / (time.process_time() - started)
+    options = f"--oaa {len(numbers)} --quiet -d {folder / 'vw.txt'} -p {os.devnull}"
+    turns = timeit.repeat(lambda: Workspace(options).finish(), timer=time.process_time, number=1)
+    native = len(messages) / statistics.median(turns)
 
     def rate(call: Any, records: list[dict[str, Any]], size: int) -> float:
         started = time.process_time()
@@ -211,7 +212,7 @@ def measure(data: Path, quick: bool) -> list[Table]:
         Table(
             "Speed of the library",
             "Messages per CPU-second of `Sifter()` without a folder, on the first case above, given"
-            " dicts. Vowpal Wabbit reads its own file of words already split, in C++ throughout.",
+            " dicts. Vowpal Wabbit reads its own file of words already split, in C++ throughout; the median of five.",
             ["Call", "metasift", "VW on its own file", "Ratio"],
             library,
         ),

@@ -21,7 +21,7 @@ def gains_of(
     gains = np.empty(len(keys), np.float32)
     for row in range(len(keys)):
         lot = keys[row] * 0.6180339887
-        gains[row] = np.float32(1) - margins[row] + novelty[row] + 1.2 * (lot - np.floor(lot))
+        gains[row] = 1 - margins[row] + 0.3 * novelty[row] + lot - np.floor(lot)
     return gains
 
 
