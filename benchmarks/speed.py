@@ -212,7 +212,8 @@ def measure(data: Path, quick: bool) -> list[Table]:
         Table(
             "Speed of the library",
             "Messages per CPU-second of `Sifter()` without a folder, on the first case above, given"
-            " dicts. Vowpal Wabbit reads its own file of words already split, in C++ throughout; the median of five.",
+            " dicts. Vowpal Wabbit reads its own file of words already split, in C++ throughout"
+            " (the median of five runs).",
             ["Call", "metasift", "VW on its own file", "Ratio"],
             library,
         ),
